@@ -1,0 +1,9 @@
+import { defineConfig } from 'tsdown';
+
+const common = { target: 'node20', fixedExtension: false, loader: { '.lua': 'text' } };
+const library = { index: 'src/index.ts', layout: 'src/layout/index.ts' };
+
+export default defineConfig([
+  { ...common, format: 'esm', dts: true, entry: { ...library, cli: 'src/cli/main.ts' } },
+  { ...common, format: 'cjs', dts: true, entry: library },
+]);
