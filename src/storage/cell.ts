@@ -1,0 +1,129 @@
+// The files of a compare-and-swap cell. Its directory holds one empty marker, head.<version>.<random>, which names the
+// current data, data.<version>.<random>. A commit renames the marker, and so fails if anyone else committed first.
+// No name is used twice, so a writer that slept for any length of time cannot commit on what it read before.
+import { randomBytes } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { hasCode, syncAncestors, syncDirectory, writeNewFile } from './files.js';
+
+const FILE_NAME = /^(head|data)\.(\d+)\.([0-9a-f]+)$/;
+const LOOKS_BEFORE_DAMAGED = 10;
+const LOOK_AGAIN_MS = 5;
+
+interface Revision {
+  version: number;
+  random: string;
+}
+
+export interface Snapshot extends Revision {
+  text: string;
+}
+
+export const LOST_RACE = Symbol('lost race');
+
+const newRevision = (version: number): Revision => ({ version, random: randomBytes(12).toString('hex') });
+const fileOf = (cell: string, kind: 'head' | 'data', { version, random }: Revision) =>
+  join(cell, `${kind}.${version}.${random}`);
+
+export async function createCell(cell: string, text: string): Promise<boolean> {
+  // A rename would replace an empty directory, which is a damaged cell and must not start again.
+  if (await list(cell)) return false;
+  const first = newRevision(0);
+  const draft = join(dirname(cell), `.${basename(cell)}.${first.random}`);
+  await mkdir(draft, { recursive: true });
+  try {
+    await writeNewFile(fileOf(draft, 'data', first), text);
+    await writeNewFile(fileOf(draft, 'head', first), '');
+    await syncDirectory(draft);
+    await rename(draft, cell);
+  } catch (error) {
+    await rm(draft, { recursive: true, force: true });
+    if (hasCode(error, 'ENOTEMPTY', 'EEXIST')) return false;
+    throw error;
+  }
+  await syncAncestors(cell);
+  return true;
+}
+
+export async function readCell(cell: string): Promise<Snapshot | undefined | typeof LOST_RACE> {
+  const head = (await listWithOneHead(cell))?.head;
+  if (!head) return undefined;
+  const file = fileOf(cell, 'data', head);
+  try {
+    return { ...head, text: await readFile(file, 'utf8') };
+  } catch (error) {
+    if (!hasCode(error, 'ENOENT')) throw error;
+    // Data is deleted only after its marker has moved on.
+    if ((await listWithOneHead(cell))?.head.random !== head.random) return LOST_RACE;
+    throw damaged(`its file ${basename(file)} is missing`);
+  }
+}
+
+/** Replaces `base` with `text`, durably. False if `base` is no longer current. */
+export async function commitCell(cell: string, base: Snapshot, text: string): Promise<boolean> {
+  // The creator, or the last writer, may have been stopped between its rename and its sync.
+  if (base.version === 0) await syncAncestors(cell);
+  if (text === base.text) {
+    await syncDirectory(cell);
+    return true;
+  }
+
+  const next = newRevision(base.version + 1);
+  try {
+    await writeNewFile(fileOf(cell, 'data', next), text);
+    await syncDirectory(cell);
+    await rename(fileOf(cell, 'head', base), fileOf(cell, 'head', next));
+  } catch (error) {
+    // After an I/O error the rename may have happened all the same. The next commit tidies up.
+    if (!hasCode(error, 'ENOENT')) throw error;
+    await rm(fileOf(cell, 'data', next), { force: true });
+    return false;
+  }
+  await syncDirectory(cell);
+
+  // This also refuses a commit on a marker that a copied backup brought back beside the real one.
+  const files = await listWithOneHead(cell);
+  if (files?.head.random === next.random) {
+    const dead = files.data.filter(({ version, random }) => version <= next.version && random !== next.random);
+    await Promise.allSettled(dead.map((revision) => rm(fileOf(cell, 'data', revision))));
+  }
+  return true;
+}
+
+/** A listing that overlaps a rename may show both names or neither, so only a fault that stays is damage. */
+async function listWithOneHead(cell: string): Promise<{ head: Revision; data: Revision[] } | undefined> {
+  for (let looks = 1; ; looks++) {
+    const files = await list(cell);
+    if (!files) return undefined;
+    const [head, ...others] = files.heads;
+    if (head && others.length === 0) return { head, data: files.data };
+    if (looks === LOOKS_BEFORE_DAMAGED) {
+      throw head
+        ? new Error(
+            `it has ${files.heads.length} head.* files, as when a backup is copied over live data. ` +
+              'Stop the processes that use it, and delete all but the one with the highest number',
+          )
+        : damaged('it has no head.* file');
+    }
+    await sleep(LOOK_AGAIN_MS);
+  }
+}
+
+async function list(cell: string): Promise<{ heads: Revision[]; data: Revision[] } | undefined> {
+  const files = { heads: [] as Revision[], data: [] as Revision[] };
+  try {
+    for (const name of await readdir(cell)) {
+      const [, kind, version, random] = FILE_NAME.exec(name) ?? [];
+      if (random) (kind === 'head' ? files.heads : files.data).push({ version: Number(version), random });
+    }
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) return undefined;
+    throw error;
+  }
+  return files;
+}
+
+function damaged(fault: string): Error {
+  return new Error(`it is damaged: ${fault}. It is never started again by itself, since that could repeat IDs`);
+}
