@@ -1,0 +1,30 @@
+import { existsSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { unpackDebian } from './debian.js';
+import { temporaryDirectory } from './process.js';
+
+/**
+ * A wall clock for child processes. Add `env` to a child's environment, then `set` its offset from the true time
+ * whenever you like. The monotonic clock is left alone, as it is when NTP or an operator steps a real one.
+ */
+export async function createFakeClock(offsetSeconds = 0) {
+  const { libraryDirectories } = await unpackDebian(['libfaketime']);
+  const library = libraryDirectories.map((path) => join(path, 'faketime/libfaketimeMT.so.1')).find(existsSync);
+  const file = join(temporaryDirectory(), 'offset');
+  const set = (seconds) => {
+    // Renamed into place, because the child reads the file at every look at the clock.
+    writeFileSync(`${file}.new`, `${seconds < 0 ? '' : '+'}${seconds}\n`);
+    renameSync(`${file}.new`, file);
+  };
+  set(offsetSeconds);
+  return {
+    set,
+    env: {
+      // With libc ahead of jemalloc, faketime can allocate while jemalloc is still starting. Redis hangs otherwise.
+      LD_PRELOAD: `${library} libc.so.6`,
+      FAKETIME_TIMESTAMP_FILE: file,
+      FAKETIME_NO_CACHE: '1',
+      FAKETIME_DONT_FAKE_MONOTONIC: '1',
+    },
+  };
+}
