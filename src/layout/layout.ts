@@ -1,4 +1,5 @@
 import { checkInteger, checkKeys, invalidOption } from '../validate.js';
+import { type BitField, bitField } from './bit-field.js';
 
 export const FIELDS = ['time', 'datacenter', 'machine', 'sequence'] as const;
 export type Field = (typeof FIELDS)[number];
@@ -30,6 +31,8 @@ export class Layout {
   readonly endsAt: number;
   /** The layout as text. Coordinators store it, so its form never changes. */
   readonly signature: string;
+  /** Masks for `decode`, worked out once. Not part of the public interface. */
+  readonly masks: Readonly<Record<Field | 'unused', BitField>>;
 
   constructor(
     definition: LayoutDefinition,
@@ -63,12 +66,24 @@ export class Layout {
     this.endsAt = Math.min(this.epoch + 2 ** this.bits.time * this.tickMs, MAX_DATE_MS);
     const widths = this.order.map((field) => `${field}=${this.bits[field]}`);
     this.signature = [`epoch=${this.epoch}`, `tickMs=${this.tickMs}`, ...widths].join(',');
+    this.masks = Object.freeze({
+      time: bitField(shifts.time, this.bits.time),
+      datacenter: bitField(shifts.datacenter, this.bits.datacenter),
+      machine: bitField(shifts.machine, this.bits.machine),
+      sequence: bitField(shifts.sequence, this.bits.sequence),
+      unused: bitField(totalBits, 64 - totalBits),
+    });
     Object.freeze(this);
   }
 }
 
 export function defineLayout(definition: LayoutDefinition): Layout {
   return new Layout(definition);
+}
+
+/** The layout as messages name it. */
+export function layoutLabel(layout: Layout): string {
+  return layout.name ?? layout.signature;
 }
 
 function checkOrder(order: readonly Field[], bits: Record<Field, number>): Field[] {

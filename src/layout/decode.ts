@@ -1,0 +1,71 @@
+import { readField } from './bit-field.js';
+import { type IdInput, invalidId, MAX_DECIMAL_DIGITS, toBigInt } from './id.js';
+import { type Layout, layoutLabel } from './layout.js';
+import { type LayoutOption, resolveLayout } from './presets.js';
+
+export interface DecodedId {
+  /** Unix ms. */
+  timestamp: number;
+  datacenter: number;
+  machine: number;
+  sequence: number;
+}
+
+const TWO_TO_32 = 2 ** 32;
+const DIGIT_ZERO = 48;
+const TAIL_DIGITS = 9;
+
+// A bigint written to the cell is read back as two numbers, with no BigInt arithmetic.
+const cell = new BigUint64Array([1n]);
+const halves = new Int32Array(cell.buffer);
+const LOW = halves[0] === 1 ? 0 : 1;
+const HIGH = 1 - LOW;
+
+/** Splits an ID into its fields. A field that the layout lacks is 0. */
+export function decode(id: IdInput, layout?: LayoutOption): DecodedId {
+  const resolved = resolveLayout(layout);
+  const isLoaded = typeof id === 'bigint' ? loadBigInt(id) : typeof id === 'string' && loadDecimal(id);
+  if (!isLoaded) cell[0] = toBigInt(id);
+  const high = halves[HIGH] as number;
+  const low = halves[LOW] as number;
+
+  const { masks } = resolved;
+  const timestamp = resolved.epoch + readField(masks.time, high, low) * resolved.tickMs;
+  if ((high & masks.unused.highMask) !== 0 || (low & masks.unused.lowMask) !== 0 || timestamp >= resolved.endsAt) {
+    refuseTooLarge(id, resolved);
+  }
+  return {
+    timestamp,
+    datacenter: readField(masks.datacenter, high, low),
+    machine: readField(masks.machine, high, low),
+    sequence: readField(masks.sequence, high, low),
+  };
+}
+
+function loadBigInt(id: bigint): boolean {
+  cell[0] = id;
+  return cell[0] === id;
+}
+
+/** Reads the digits as head × 10^9 + tail, both exact as numbers, which is faster than BigInt(text). */
+function loadDecimal(text: string): boolean {
+  if (text.length === 0 || text.length > MAX_DECIMAL_DIGITS) return false;
+  let head = 0;
+  let tail = 0;
+  for (let index = 0; index < text.length; index++) {
+    const digit = text.charCodeAt(index) - DIGIT_ZERO;
+    if (digit < 0 || digit > 9) return false;
+    if (index < text.length - TAIL_DIGITS) head = head * 10 + digit;
+    else tail = tail * 10 + digit;
+  }
+  // Wrapping 32-bit arithmetic gives the low half exactly. The rounded sum is within 2^15 of the ID: enough for the high half.
+  const low = (Math.imul(head, 1e9) + tail) >>> 0;
+  const high = Math.round((head * 1e9 + tail - low) / TWO_TO_32);
+  halves[LOW] = low;
+  halves[HIGH] = high;
+  return high < TWO_TO_32;
+}
+
+function refuseTooLarge(id: IdInput, layout: Layout): never {
+  throw invalidId(`${id} is too large for the layout ${layoutLabel(layout)}, which has ${layout.totalBits} bits.`);
+}
