@@ -2,27 +2,44 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { freePort, HOST } from './ports.js';
 
-/** A TCP proxy in front of a loopback server, such as the result of `startRedis`. */
-export async function startProxy({ port: targetPort }) {
+const EVERYONE = '*';
+
+/**
+ * A TCP proxy in front of a loopback server, such as the result of `startRedis`.
+ * `cut` and `blackHole` affect every client, or only those that connect from the address given.
+ */
+export async function startProxy(target) {
   const port = await freePort();
   const links = new Set();
-  let state = 'open';
+  const faults = new Map();
   let replyToDrop;
 
+  const sever = ({ client, upstream }) => [client.destroy(), upstream.destroy()];
+  const hold = ({ client, upstream }) => [client.pause(), upstream.pause()];
+  const flow = ({ client, upstream }) => [client.resume(), upstream.resume()];
+  const faultOf = (source) => faults.get(source) ?? faults.get(EVERYONE) ?? flow;
+  const applyFaults = () => {
+    for (const link of links) faultOf(link.source)(link);
+  };
+  const inject =
+    (fault) =>
+    (source = EVERYONE) => {
+      faults.set(source, fault);
+      applyFaults();
+    };
+
   const server = createServer({ noDelay: true }, (client) => {
-    if (state === 'cut') return client.resetAndDestroy();
-    const upstream = connect({ host: HOST, port: targetPort, noDelay: true });
-    const link = { client, upstream };
+    const source = client.remoteAddress;
+    if (faultOf(source) === sever) return client.destroy();
+    const upstream = connect({ host: HOST, port: target.port, noDelay: true });
+    const link = { client, upstream, source };
     links.add(link);
     for (const [from, to] of [
       [client, upstream],
       [upstream, client],
     ]) {
       from.on('error', () => {});
-      from.on('close', () => {
-        to.end();
-        if (to.destroyed) links.delete(link);
-      });
+      from.on('close', () => (to.destroyed ? links.delete(link) : to.end()));
     }
     client.on('data', (data) => {
       if (replyToDrop?.request.test(data.toString('latin1'))) {
@@ -36,27 +53,22 @@ export async function startProxy({ port: targetPort }) {
       sever(link);
       link.onDropped();
     });
-    if (state === 'black hole') hold(link);
+    faultOf(source)(link);
   });
   await once(server.listen(port, HOST), 'listening');
-
-  const sever = ({ client, upstream }) => [client.destroy(), upstream.destroy()];
-  const hold = ({ client, upstream }) => [client.pause(), upstream.pause()];
-  const flow = ({ client, upstream }) => [client.resume(), upstream.resume()];
-  const enter = (next, action) => {
-    state = next;
-    links.forEach(action);
-  };
 
   return {
     host: HOST,
     port,
     url: `redis://${HOST}:${port}`,
-    /** Closes every connection, and resets new ones. */
-    cut: () => enter('cut', sever),
+    /** Closes connections, and new ones as they come. */
+    cut: inject(sever),
     /** Keeps connections open and passes nothing. As in a real partition, what was sent arrives late, on `heal`. */
-    blackHole: () => enter('black hole', hold),
-    heal: () => enter('open', flow),
+    blackHole: inject(hold),
+    heal() {
+      faults.clear();
+      applyFaults();
+    },
     /** Lets the next matching request through, then closes its connection in place of the reply, and resolves. */
     dropNextReply: (request = /(?:)/) =>
       new Promise((resolve) => {
@@ -66,7 +78,7 @@ export async function startProxy({ port: targetPort }) {
       return links.size;
     },
     async stop() {
-      enter('cut', sever);
+      links.forEach(sever);
       await new Promise((resolve) => server.close(resolve));
     },
   };

@@ -47,6 +47,7 @@ export async function startRedis({ args = [], password, fakeClock = false, tls =
     ...certificate,
     /** An administrator's connection, which comes back after a restart. */
     client,
+    isRunning: () => running !== undefined,
     /** The end of the server's log. */
     output: () => running?.output(),
     /** Starts a killed server on the same port: empty, or from a `snapshot()`. */
