@@ -44,26 +44,36 @@ export function decode(id: IdInput, layout?: LayoutOption): DecodedId {
 
 function loadBigInt(id: bigint): boolean {
   cell[0] = id;
-  return cell[0] === id;
+  return BigInt.asUintN(64, id) === id;
 }
 
 /** Reads the digits as head × 10^9 + tail, both exact as numbers, which is faster than BigInt(text). */
 function loadDecimal(text: string): boolean {
   if (text.length === 0 || text.length > MAX_DECIMAL_DIGITS) return false;
-  let head = 0;
-  let tail = 0;
-  for (let index = 0; index < text.length; index++) {
-    const digit = text.charCodeAt(index) - DIGIT_ZERO;
-    if (digit < 0 || digit > 9) return false;
-    if (index < text.length - TAIL_DIGITS) head = head * 10 + digit;
-    else tail = tail * 10 + digit;
-  }
+  const tailStart = Math.max(text.length - TAIL_DIGITS, 0);
+  const middleStart = Math.max(tailStart - TAIL_DIGITS, 0);
+  const top = readDigits(text, 0, middleStart);
+  const middle = readDigits(text, middleStart, tailStart);
+  const tail = readDigits(text, tailStart, text.length);
+  if ((top | middle | tail) < 0) return false;
+  const head = top * 1e9 + middle;
   // Wrapping 32-bit arithmetic gives the low half exactly. The rounded sum is within 2^15 of the ID: enough for the high half.
   const low = (Math.imul(head, 1e9) + tail) >>> 0;
   const high = Math.round((head * 1e9 + tail - low) / TWO_TO_32);
   halves[LOW] = low;
   halves[HIGH] = high;
   return high < TWO_TO_32;
+}
+
+/** Up to nine digits, which stay within fast 32-bit arithmetic. Gives -1 at any other character. */
+function readDigits(text: string, start: number, end: number): number {
+  let value = 0;
+  for (let index = start; index < end; index++) {
+    const digit = text.charCodeAt(index) - DIGIT_ZERO;
+    if (digit < 0 || digit > 9) return -1;
+    value = (value * 10 + digit) | 0;
+  }
+  return value;
 }
 
 function refuseTooLarge(id: IdInput, layout: Layout): never {

@@ -27,13 +27,13 @@ export const PRESETS = {
 export type PresetName = keyof typeof PRESETS;
 export type LayoutOption = PresetName | Layout;
 
-const PRESETS_BY_NAME = new Map<unknown, Layout>(Object.entries(PRESETS));
 const PRESET_NAMES = Object.keys(PRESETS).join(', ');
 const SIGNATURE_KEYS = ['epoch', 'tickMs', ...FIELDS] as const;
 const SIGNATURE_EXAMPLE = 'epoch=1577836800000,time=41,machine=10,sequence=12';
 
 export function resolveLayout(layout: LayoutOption = PRESETS.default): Layout {
-  return layout instanceof Layout ? layout : (PRESETS_BY_NAME.get(layout) ?? refuseLayout(layout));
+  const resolved = typeof layout === 'string' ? PRESETS[layout] : layout;
+  return resolved instanceof Layout ? resolved : refuseLayout(layout);
 }
 
 function refuseLayout(layout: unknown): never {
@@ -42,8 +42,8 @@ function refuseLayout(layout: unknown): never {
 
 /** Reads a preset's name or a layout's signature, as the command line and coordinators give them. */
 export function parseLayout(text: string): Layout {
-  const layout = text.includes('=') ? parseSignature(text) : PRESETS_BY_NAME.get(text.trim().toLowerCase());
-  if (!layout) {
+  const layout = text.includes('=') ? parseSignature(text) : PRESETS[text.trim().toLowerCase() as PresetName];
+  if (!(layout instanceof Layout)) {
     throw invalidOption(
       `Unknown layout ${show(text)}. Give one of: ${PRESET_NAMES}; or list the fields, as in ${SIGNATURE_EXAMPLE}.`,
     );
