@@ -1,0 +1,65 @@
+// One pod of a test fleet. IDs go to stdout as raw bytes, and everything else to the parent as messages.
+import { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createGenerator, defineLayout, SlotflakeError } from 'slotflake';
+
+const { options, layout, address, idsPerSecond } = JSON.parse(process.argv[2]);
+const PERIOD_MS = 10;
+const BURST_SIZE = 20_000;
+
+if (address) {
+  // ioredis has no option for this. It lets the proxies cut this pod's links and no other's.
+  const { connect } = Socket.prototype;
+  Socket.prototype.connect = function ([target, listener]) {
+    return connect.call(this, { ...target, localAddress: address }, listener ?? undefined);
+  };
+}
+
+const send = (type, detail) => process.connected && process.send({ type, detail });
+const stopping = new AbortController();
+process.on('disconnect', () => stopping.abort());
+
+/** Anything but a SlotflakeError is a fault in the library, and crashes the worker. */
+function report(type, error) {
+  if (stopping.signal.aborted) return;
+  if (!(error instanceof SlotflakeError)) throw error;
+  send(type, { code: error.code, message: error.message });
+}
+
+async function issue(ids) {
+  const one = [() => ids.next(), () => BigInt(ids.nextString())];
+  let lastCode;
+  let dueAt = performance.now();
+  for (let round = 0; !stopping.signal.aborted; round++) {
+    // An occasional burst fills sequences, so that it borrows ticks and spills into a second slot.
+    const batch = new BigInt64Array(round % 199 === 198 ? BURST_SIZE : Math.ceil((idsPerSecond * PERIOD_MS) / 1000));
+    let count = 0;
+    try {
+      if (round % 4 < 2) {
+        for (; count < batch.length; count++) batch[count] = one[round % 4]();
+      } else {
+        if (round % 4 === 2) ids.fill(batch);
+        else batch.set(await ids.take(batch.length, { signal: stopping.signal }));
+        count = batch.length;
+      }
+      lastCode = undefined;
+    } catch (error) {
+      if (error.code !== lastCode) report('refused', error);
+      lastCode = error.code;
+    }
+    await new Promise((resolve) => process.stdout.write(new Uint8Array(batch.buffer, 0, count * 8), resolve));
+    dueAt = Math.max(dueAt + PERIOD_MS, performance.now());
+    await sleep(dueAt - performance.now());
+  }
+}
+
+const ids = await createGenerator({ ...options, layout: defineLayout(layout), signal: stopping.signal }).catch(
+  (error) => report('failed', error),
+);
+if (ids) {
+  for (const event of ['lost', 'stale', 'recovered', 'clockRollback']) ids.on(event, () => send(event));
+  process.on('message', () => send('status', ids.status()));
+  send('ready', ids.status());
+  await issue(ids);
+  await ids.close();
+}
