@@ -41,3 +41,11 @@ export function checkInteger(name: string, value: unknown, min: number, max: num
   if (typeof value === 'number' && Number.isInteger(value) && value >= min && value <= max) return value;
   throw invalidOption(`${name} must be a whole number from ${min} to ${max}, but got ${show(value)}.`);
 }
+
+export function checkText(name: string, value: unknown, minCharacters: number, maxCharacters: number): string {
+  if (typeof value !== 'string') throw invalidOption(`${name} must be a string, but got ${show(value)}.`);
+  // A character takes at most two code units, so a huge string is refused without being walked.
+  const characters = value.length > 2 * maxCharacters ? value.length : [...value].length;
+  if (characters >= minCharacters && characters <= maxCharacters) return value;
+  throw invalidOption(`${name} must have ${minCharacters} to ${maxCharacters} characters, but has ${characters}.`);
+}

@@ -1,0 +1,94 @@
+import claimSource from '../../../lua/claim.lua';
+import releaseSource from '../../../lua/release.lua';
+import { FORMAT } from '../../protocol.js';
+import {
+  type ClaimRequest,
+  type Grant,
+  type Refused,
+  type ReleaseRequest,
+  type Snapshot,
+  unknownFormat,
+} from '../coordinator.js';
+import type { Member, MemberReply, Steering } from '../quorum.js';
+import { Script } from './script.js';
+import { pairsOf, type Route } from './server.js';
+import { type Keys, parseEntry } from './stored.js';
+
+const claimScript = new Script(claimSource);
+const releaseScript = new Script(releaseSource);
+const FREE_CHOICE: Steering = { maySearch: true, avoided: [] };
+
+type GrantedReply = [
+  'granted',
+  nowMs: number,
+  memberId: string,
+  generation: string,
+  aheadMs: number,
+  busy: number,
+  ...number[],
+];
+type RefusedReply = [Refused['outcome'], nowMs: number, detail: string];
+
+/** One namespace on one Redis: alone, or at `position` in a quorum of `quorumSize`. */
+export class RedisCoordinator implements Member {
+  constructor(
+    readonly route: Route,
+    readonly keys: Keys,
+    readonly quorumSize: number,
+    private readonly position: number,
+  ) {}
+
+  async claim(request: ClaimRequest, { maySearch, avoided } = FREE_CHOICE): Promise<MemberReply> {
+    const { token, holder, layout, wallMs, lastUsedMs, isRunning, slotCount, held, pool, searchFrom } = request;
+    const reply = (await this.route.run((server, epoch) =>
+      claimScript.run(
+        server,
+        [this.keys.hash, this.keys.history],
+        [
+          ...[token, JSON.stringify(holder), layout, this.quorumSize, epoch],
+          ...[wallMs, lastUsedMs, Number(isRunning)],
+          ...[slotCount, held.join(), avoided.join(), Number(maySearch)],
+          ...[pool.first, pool.size, pool.stride, searchFrom, `${token}.${this.position}`],
+        ],
+      ),
+    )) as GrantedReply | RefusedReply;
+    if (reply[0] !== 'granted') return { outcome: reply[0], nowMs: reply[1], detail: reply[2] };
+
+    const [outcome, nowMs, memberId, generation, aheadMs, busy, ...numbers] = reply;
+    const grants: Grant[] = [];
+    for (let index = 0; index < numbers.length; index += 3) {
+      const [slot, floorMs, ceilingMs] = numbers.slice(index, index + 3) as [number, number, number];
+      grants.push({ slot, floorMs, ceilingMs });
+    }
+    return { outcome, nowMs, grants, aheadMs, metLiveLease: busy > 0, memberId, generation };
+  }
+
+  async release({ token, lastUsedMs, held }: ReleaseRequest): Promise<void> {
+    await this.route.run((server) =>
+      releaseScript.run(server, [this.keys.hash, this.keys.history], [token, lastUsedMs, held.join()]),
+    );
+  }
+
+  async read(): Promise<Snapshot | undefined> {
+    const [time, hash] = await this.route.run((server) =>
+      Promise.all([server.call('TIME'), server.call('HGETALL', this.keys.hash)]),
+    );
+    const fields = pairsOf(hash);
+    const format = fields.get('format');
+    if (format === undefined) return undefined;
+    if (format !== String(FORMAT)) throw unknownFormat(format);
+    const [seconds, microseconds] = time as [string, string];
+    return {
+      nowMs: Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000),
+      layout: fields.get('layout') ?? '',
+      fenceMs: Number(fields.get('fence') ?? 0),
+      entries: [...fields]
+        .filter(([name]) => name.startsWith('s:'))
+        .map(([name, text]) => parseEntry(Number(name.slice(2)), text)),
+    };
+  }
+
+  close(): void {
+    this.route.close();
+  }
+}

@@ -1,0 +1,68 @@
+import { invalidOption } from '../../validate.js';
+import type { RedisClient, RedisOption } from '../options.js';
+import { endpointOfClient } from './client.js';
+import { ClusterPrimaries } from './cluster.js';
+import { RedisCoordinator } from './coordinator.js';
+import { ElectedRoute } from './elected.js';
+import type { Endpoint } from './endpoint.js';
+import { Connections } from './network.js';
+import { Sentinels } from './sentinel.js';
+import { formatAddress, type Route } from './server.js';
+import { keysOf } from './stored.js';
+import { endpointOfUrl } from './url.js';
+
+interface Shared {
+  db: number | undefined;
+  data: Connections;
+  sentinels: Connections | undefined;
+}
+
+/** Generators that were given one client share their connections, as they would have shared the client's. */
+const sharedByClient = new WeakMap<RedisClient, Shared>();
+
+/** One coordinator for each server that the user named. Connects to nothing until the first call. */
+export function openMembers(options: readonly RedisOption[], namespace: string): RedisCoordinator[] {
+  const endpoints = Array.from(options, endpointOf);
+  const places = endpoints.map(placeOf);
+  if (new Set(places).size < places.length) {
+    throw invalidOption('The quorum names one Redis server twice. Its members must be independent servers.');
+  }
+  return endpoints.map((endpoint, index) => {
+    const keys = keysOf(endpoint.keyPrefix, namespace);
+    const route = routeTo(endpoint, connectionsFor(options[index] as RedisOption, endpoint), keys.hash);
+    return new RedisCoordinator(route, keys, options.length, index);
+  });
+}
+
+export function endpointOf(option: RedisOption): Endpoint {
+  return typeof option === 'string' ? endpointOfUrl(option) : endpointOfClient(option);
+}
+
+function placeOf(endpoint: Endpoint): string {
+  const where = endpoint.options().path ?? endpoint.addresses.map(formatAddress).sort().join();
+  return endpoint.kind === 'sentinel' ? `${where}/${endpoint.primaryName}` : where;
+}
+
+function connectionsFor(option: RedisOption, endpoint: Endpoint): Shared {
+  const { db } = endpoint.options();
+  const known = typeof option === 'string' ? undefined : sharedByClient.get(option);
+  if (known && known.db === db) return known;
+  const shared = {
+    db,
+    data: new Connections(endpoint.options, endpoint.translate),
+    sentinels: endpoint.kind === 'sentinel' ? new Connections(endpoint.sentinelOptions, endpoint.translate) : undefined,
+  };
+  if (typeof option !== 'string') sharedByClient.set(option, shared);
+  return shared;
+}
+
+function routeTo(endpoint: Endpoint, { data, sentinels }: Shared, key: string): Route {
+  const network = data.open();
+  if (endpoint.kind === 'sentinel' && sentinels) {
+    return new ElectedRoute(new Sentinels(endpoint.addresses, endpoint.primaryName, sentinels.open(), network));
+  }
+  if (endpoint.kind === 'cluster') {
+    return new ElectedRoute(new ClusterPrimaries(endpoint.addresses, key, network, Boolean(endpoint.options().tls)));
+  }
+  return { run: (work) => work(network.at(endpoint.addresses[0]), ''), close: network.close };
+}
