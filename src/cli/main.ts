@@ -3,6 +3,7 @@ import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
 import { messageOf, SlotflakeError } from '../errors.js';
 import { printable } from '../validate.js';
+import { addGenerateCommand } from './generate.js';
 
 const EXIT_FAILED = 1;
 const EXIT_WRONG_USAGE = 2;
@@ -12,6 +13,8 @@ const program = new Command('slotflake')
   .version(packageJson.version)
   .configureOutput({ outputError: (text, write) => write(safeForTerminal(text)) })
   .exitOverride();
+
+addGenerateCommand(program);
 
 // A reader such as `head` closes the pipe once it has enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

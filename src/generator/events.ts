@@ -1,0 +1,59 @@
+import { EventEmitter } from 'node:events';
+import type { Layout } from '../layout/layout.js';
+import { splitSlot } from '../layout/slot.js';
+import type { System } from '../system.js';
+import { invalidOption, show } from '../validate.js';
+import type { GeneratorEvents, Listener } from './types.js';
+
+type Name = keyof GeneratorEvents;
+
+const NAMES: readonly Name[] = [
+  'claimed',
+  'lost',
+  'released',
+  'stale',
+  'recovered',
+  'clockRollback',
+  'warning',
+  'heartbeat',
+];
+
+/** Delivers a generator's events, each in a microtask of its own, so that a listener that throws stops no heartbeat. */
+export class Events {
+  private readonly emitter = new EventEmitter();
+  /** What happened before the caller had a generator to listen to. Undefined once it has been delivered. */
+  private backlog: (() => void)[] | undefined = [];
+
+  constructor(private readonly layout: Layout) {}
+
+  on<N extends Name>(name: N, listener: Listener<N>): void {
+    if (!NAMES.includes(name)) throw invalidOption(`Unknown event ${show(name)}. The events are: ${NAMES.join(', ')}.`);
+    if (typeof listener !== 'function')
+      throw invalidOption(`A listener must be a function, but got ${show(listener)}.`);
+    this.emitter.on(name, listener);
+  }
+
+  off<N extends Name>(name: N, listener: Listener<N>): void {
+    this.emitter.off(name, listener);
+  }
+
+  emit<N extends Name>(name: N, event: GeneratorEvents[N]): void {
+    const deliver = () => this.emitter.emit(name, event);
+    if (this.backlog) this.backlog.push(deliver);
+    else queueMicrotask(deliver);
+  }
+
+  emitSlots(name: 'claimed' | 'lost' | 'released', slots: readonly number[]): void {
+    for (const slot of slots) this.emit(name, { slot, ...splitSlot(this.layout, slot) });
+  }
+
+  /** Starts delivery once the caller has had its turn to add listeners. */
+  openSoon(system: System): void {
+    system.setTimer(() => this.open(), 0);
+  }
+
+  open(): void {
+    for (const deliver of this.backlog ?? []) queueMicrotask(deliver);
+    this.backlog = undefined;
+  }
+}

@@ -1,0 +1,107 @@
+import { hostname } from 'node:os';
+import type { Pool } from '../coordinator/coordinator.js';
+import { COORDINATOR_KEYS, type CoordinatorOptions } from '../coordinator/options.js';
+import type { Layout } from '../layout/layout.js';
+import { type LayoutOption, resolveLayout } from '../layout/presets.js';
+import { joinSlot, slotTotal } from '../layout/slot.js';
+import type { LeaseSettings } from '../lease/lease.js';
+import { checkInteger, checkKeys, checkText, invalidOption, show } from '../validate.js';
+
+export interface GeneratorOptions extends CoordinatorOptions {
+  /** A preset's name, or the result of `defineLayout`. */
+  layout?: LayoutOption | undefined;
+  /** Keeps to the slots of one datacenter. */
+  datacenter?: number | undefined;
+  /** Keeps to one machine number; with `datacenter`, to one slot. */
+  machine?: number | undefined;
+  /** Keeps to the slots from the first to the last, inclusive. */
+  slotRange?: readonly [first: number, last: number] | undefined;
+  /** Slots held at once. Each adds a full sequence of IDs to every tick. Default 1. */
+  slotCount?: number | undefined;
+  /** Shown by `slotflake workers`, beside host and PID. */
+  label?: string | undefined;
+  /** How long the boot waits for the coordinator or for a free slot. Default 30000. */
+  claimTimeoutMs?: number | undefined;
+  /** The oldest time that an ID may carry during an outage. Default 75000. */
+  maxStalenessMs?: number | undefined;
+  /** Aborts the boot, which then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface Settings extends LeaseSettings {
+  claimTimeoutMs: number;
+  maxStalenessMs: number;
+  signal: AbortSignal | undefined;
+}
+
+const KEYS: readonly (keyof GeneratorOptions)[] = [
+  ...COORDINATOR_KEYS,
+  'layout',
+  'datacenter',
+  'machine',
+  'slotRange',
+  'slotCount',
+  'label',
+  'claimTimeoutMs',
+  'maxStalenessMs',
+  'signal',
+];
+const MAX_LABEL_CHARACTERS = 200;
+/** One script renews them all, and Lua passes at most 8,000 arguments to a command. */
+const MAX_SLOT_COUNT = 1024;
+/** The longest delay that setTimeout honours. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+export function readSettings(options: GeneratorOptions): Settings {
+  checkKeys('the options', options, KEYS);
+  const { slotCount = 1, label = '', claimTimeoutMs = 30_000, maxStalenessMs = 75_000 } = options;
+  const layout = resolveGeneratingLayout(options.layout);
+  const pool = poolOf(layout, options);
+  return {
+    layout,
+    pool,
+    slotCount: checkInteger('slotCount', slotCount, 1, Math.min(pool.size, MAX_SLOT_COUNT)),
+    holder: { host: hostname(), pid: process.pid, label: checkText('label', label, 0, MAX_LABEL_CHARACTERS) },
+    claimTimeoutMs: checkInteger('claimTimeoutMs', claimTimeoutMs, 1, MAX_TIMEOUT_MS),
+    maxStalenessMs: checkInteger('maxStalenessMs', maxStalenessMs, 0, Number.MAX_SAFE_INTEGER),
+    signal: checkSignal(options.signal),
+  };
+}
+
+export function resolveGeneratingLayout(option: LayoutOption | undefined): Layout {
+  const layout = resolveLayout(option);
+  if (slotTotal(layout) <= Number.MAX_SAFE_INTEGER) return layout;
+  throw invalidOption('A generator takes a layout with at most 52 datacenter and machine bits.');
+}
+
+export function checkSignal(signal: AbortSignal | undefined): AbortSignal | undefined {
+  if (signal === undefined || typeof signal?.throwIfAborted === 'function') return signal;
+  throw invalidOption(`signal must be an AbortSignal, but got ${show(signal)}.`);
+}
+
+export function checkSlotField(layout: Layout, field: 'datacenter' | 'machine', value: unknown): number {
+  return checkInteger(field, value, 0, 2 ** layout.bits[field] - 1);
+}
+
+/** The slots that `datacenter`, `machine` and `slotRange` all allow. */
+function poolOf(layout: Layout, { datacenter, machine, slotRange }: GeneratorOptions): Pool {
+  const machines = 2 ** layout.bits.machine;
+  let [first, last] = checkSlotRange(slotRange, slotTotal(layout) - 1);
+  if (datacenter !== undefined) {
+    const start = joinSlot(layout, checkSlotField(layout, 'datacenter', datacenter), 0);
+    [first, last] = [Math.max(first, start), Math.min(last, start + machines - 1)];
+  }
+  const stride = machine === undefined ? 1 : machines;
+  if (machine !== undefined) first += (checkSlotField(layout, 'machine', machine) - (first % stride) + stride) % stride;
+  if (first > last) throw invalidOption('No slot in slotRange has the given datacenter and machine. Drop one of them.');
+  return { first, size: Math.floor((last - first) / stride) + 1, stride };
+}
+
+function checkSlotRange(slotRange: unknown, lastSlot: number): [number, number] {
+  if (slotRange === undefined) return [0, lastSlot];
+  if (!Array.isArray(slotRange) || slotRange.length !== 2) {
+    throw invalidOption(`slotRange must be [first, last], but got ${show(slotRange)}.`);
+  }
+  const first = checkInteger('The first slot of slotRange', slotRange[0], 0, lastSlot);
+  return [first, checkInteger('The last slot of slotRange', slotRange[1], first, lastSlot)];
+}

@@ -1,0 +1,88 @@
+import { SlotflakeError } from '../errors.js';
+import type { Obstacle } from '../issuer/issuer.js';
+import type { Layout } from '../layout/layout.js';
+import type { LayoutOption } from '../layout/presets.js';
+import { joinSlot } from '../layout/slot.js';
+import { nodeSystem } from '../system.js';
+import { checkKeys, invalidOption } from '../validate.js';
+import { FixedSource } from './fixed.js';
+import { Generator } from './generator.js';
+import { checkSlotField, resolveGeneratingLayout } from './options.js';
+import { lastYearWarning } from './source.js';
+import type { IdGenerator } from './types.js';
+
+export interface StaticGeneratorOptions {
+  /** Required when the layout has datacenter bits. */
+  datacenter?: number | undefined;
+  /** Required when the layout has machine bits. */
+  machine?: number | undefined;
+  layout?: LayoutOption | undefined;
+}
+
+interface SlotUse {
+  isLive: boolean;
+  lastUsedMs: number;
+}
+
+/** By slot and layout. It outlives a generator, so that one made right after a close starts above its last ID. */
+const slotUses = new Map<string, SlotUse>();
+
+/** The classic Snowflake, with no coordinator. Giving each process its own slot is up to the caller. */
+export function createStaticGenerator(options: StaticGeneratorOptions): IdGenerator {
+  checkKeys('the options', options, ['datacenter', 'machine', 'layout']);
+  const layout = resolveGeneratingLayout(options.layout);
+  // A forgotten field must not put every process on slot 0.
+  const read = (field: 'datacenter' | 'machine') =>
+    checkSlotField(layout, field, options[field] ?? (layout.bits[field] === 0 ? 0 : undefined));
+  const slot = joinSlot(layout, read('datacenter'), read('machine'));
+
+  const key = `${slot} ${layout.signature}`;
+  const use = slotUses.get(key) ?? { isLive: false, lastUsedMs: -1 };
+  if (use.isLive) {
+    throw invalidOption(`This process already has a static generator on slot ${slot}. Share it, or close it first.`);
+  }
+  use.isLive = true;
+  slotUses.set(key, use);
+  return new Generator(new StaticSource(layout, slot, use), nodeSystem);
+}
+
+class StaticSource extends FixedSource {
+  private reportedUsedMs: number | undefined;
+
+  constructor(
+    layout: Layout,
+    slot: number,
+    private readonly use: SlotUse,
+  ) {
+    // Nothing records a borrowed tick for the next process on this slot, so there is no lead.
+    super({ layout, slot, floorMs: use.lastUsedMs + 1, burstLeadMs: 0, random: nodeSystem.random });
+    const warning = lastYearWarning(layout, this.nowMs());
+    if (warning) this.events.emit('warning', warning);
+  }
+
+  nowMs(): number {
+    return Date.now();
+  }
+
+  override explain(_obstacle: Obstacle, clockMs: number): SlotflakeError | undefined {
+    const lastUsedMs = this.lastUsedMs();
+    const gapMs = lastUsedMs - clockMs;
+    if (gapMs <= 0) return undefined;
+    if (this.reportedUsedMs !== lastUsedMs) this.events.emit('clockRollback', { gapMs });
+    this.reportedUsedMs = lastUsedMs;
+    return new SlotflakeError(
+      'CLOCK_ROLLBACK',
+      `The clock is ${gapMs} ms behind the last ID on this slot. Issuing resumes when it catches up.`,
+    );
+  }
+
+  override close(): Promise<void> {
+    this.use.lastUsedMs = this.lastUsedMs();
+    this.use.isLive = false;
+    return super.close();
+  }
+
+  private lastUsedMs(): number {
+    return Math.max(this.use.lastUsedMs, this.issuer.tick < 0 ? -1 : this.issuer.lastUsedMs);
+  }
+}

@@ -1,0 +1,57 @@
+import type { SlotflakeError } from '../errors.js';
+import type { Layout } from '../layout/layout.js';
+
+export interface GeneratorStatus {
+  /** `stale`: IDs are unique but carry an old time. `stopped`: `next()` throws until the cause goes away. */
+  state: 'active' | 'stale' | 'stopped' | 'closed';
+  slots: number[];
+  /** How old the time in the next ID would be. */
+  stalenessMs: number;
+  /** This host's wall clock minus the coordinator's. */
+  clockSkewMs: number;
+  issued: number;
+}
+
+export interface SlotEvent {
+  slot: number;
+  datacenter: number;
+  machine: number;
+}
+
+export interface GeneratorEvents {
+  claimed: SlotEvent;
+  lost: SlotEvent;
+  released: SlotEvent;
+  stale: { stalenessMs: number; cause: SlotflakeError | undefined };
+  recovered: { staleForMs: number };
+  clockRollback: { gapMs: number };
+  warning: SlotflakeError;
+  /** After each renewal. `error` is set when it did not bring every slot. */
+  heartbeat: { durationMs: number; error: SlotflakeError | undefined };
+}
+
+export type Listener<Name extends keyof GeneratorEvents> = (event: GeneratorEvents[Name]) => void;
+
+export interface WaitOptions {
+  /** Ends the wait. The promise then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
+}
+
+export interface IdGenerator extends AsyncDisposable {
+  readonly layout: Layout;
+  next(): bigint;
+  /** The next ID in decimal. */
+  nextString(): string;
+  /** The next ID as a number. Only for layouts of at most 53 bits, such as `safe53`. */
+  nextNumber(): number;
+  fill<Ids extends BigInt64Array | BigUint64Array>(array: Ids): Ids;
+  /** Lets heartbeats run, and waits where `next()` would throw. */
+  nextAsync(options?: WaitOptions): Promise<bigint>;
+  /** As `nextAsync`, for many IDs. The array is unsigned for a layout of 64 bits. */
+  take(count: number, options?: WaitOptions): Promise<BigInt64Array | BigUint64Array>;
+  status(): GeneratorStatus;
+  on<Name extends keyof GeneratorEvents>(event: Name, listener: Listener<Name>): this;
+  off<Name extends keyof GeneratorEvents>(event: Name, listener: Listener<Name>): this;
+  /** Stops issuing and releases the slots. Safe to call twice, and never rejects. */
+  close(): Promise<void>;
+}
