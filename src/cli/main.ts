@@ -3,7 +3,11 @@ import { Command, CommanderError } from 'commander';
 import packageJson from '../../package.json' with { type: 'json' };
 import { messageOf, SlotflakeError } from '../errors.js';
 import { printable } from '../validate.js';
+import { addComposeCommand } from './compose.js';
+import { addDecodeCommand } from './decode.js';
 import { addGenerateCommand } from './generate.js';
+import { addLayoutsCommand } from './layouts.js';
+import { addRangeCommand } from './range.js';
 
 const EXIT_FAILED = 1;
 const EXIT_WRONG_USAGE = 2;
@@ -15,6 +19,10 @@ const program = new Command('slotflake')
   .exitOverride();
 
 addGenerateCommand(program);
+addDecodeCommand(program);
+addComposeCommand(program);
+addRangeCommand(program);
+addLayoutsCommand(program);
 
 // A reader such as `head` closes the pipe once it has enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,0 +1,84 @@
+// Times `slotflake decode` on large files, and reports its peak memory.
+// Usage: npm run build && node bench/decode-file.js [LINES]
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createWriteStream, mkdtempSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { fileURLToPath } from 'node:url';
+import { compose } from 'slotflake/layout';
+
+const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
+const LINES = Number(process.argv[2] ?? 10_000_000);
+const LINES_PER_WRITE = 10_000;
+const START_MS = Date.UTC(2025, 0, 1);
+const REPORT_USAGE =
+  'data:text/javascript,process.on("exit", () => console.error(JSON.stringify(process.resourceUsage())))';
+
+const FORMATS = {
+  list: { line: (id) => id },
+  csv: { header: 'customer,order_id,amount\n', line: (id) => `"Smith, J",${id},12.50` },
+  jsonl: { line: (id) => `{"id":${id},"amount":12.5}` },
+  log: { line: (id) => `2025-01-01 10:00:00,123 INFO created order=${id}` },
+};
+const RUNS = [
+  ['list', []],
+  ['list', ['--json']],
+  ['list', ['--summary']],
+  ['csv', ['--csv']],
+  ['jsonl', ['--json']],
+  ['log', ['--json']],
+];
+
+function* content({ header = '', line }, count) {
+  yield header;
+  for (let start = 0; start < count; start += LINES_PER_WRITE) {
+    let chunk = '';
+    for (let index = start; index < Math.min(start + LINES_PER_WRITE, count); index++) {
+      const fields = { timestamp: START_MS + index * 7, machine: index % 32, sequence: index % 1021 };
+      chunk += `${line(compose(fields))}\n`;
+    }
+    yield chunk;
+  }
+}
+
+async function measure(file, flags, count) {
+  const startMs = performance.now();
+  const child = spawn(process.execPath, ['--import', REPORT_USAGE, CLI, 'decode', '--file', file, ...flags]);
+  let printedLines = 0;
+  let start = '';
+  child.stdout.on('data', (chunk) => {
+    start ||= String(chunk);
+    for (let at = chunk.indexOf(10); at >= 0; at = chunk.indexOf(10, at + 1)) printedLines++;
+  });
+  const [stderr, [status]] = await Promise.all([text(child.stderr), once(child, 'close')]);
+  const isWhole = flags.includes('--summary') ? start.includes(` ${count}\n`) : printedLines >= count;
+  if (status !== 0 || !isWhole) throw new Error(`decode did not read all ${count} lines:\n${stderr}`);
+  const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(stderr.trim().split('\n').at(-1));
+  return {
+    seconds: Math.round((performance.now() - startMs) / 100) / 10,
+    cpuSeconds: Math.round((userCPUTime + systemCPUTime) / 1e5) / 10,
+    peakMB: Math.round((maxRSS * 1024) / 1e6),
+  };
+}
+
+const directory = mkdtempSync(join(tmpdir(), 'slotflake-bench-'));
+const file = join(directory, 'ids');
+const results = [];
+try {
+  // The smaller size shows whether time is in proportion and memory is flat.
+  for (const lines of [Math.ceil(LINES / 10), LINES]) {
+    let written;
+    for (const [format, flags] of RUNS) {
+      if (written !== format) await pipeline(content(FORMATS[format], lines), createWriteStream(file));
+      written = format;
+      const fileMB = Math.round(statSync(file).size / 1e6);
+      results.push({ lines, format, output: flags[0] ?? 'table', fileMB, ...(await measure(file, flags, lines)) });
+    }
+  }
+} finally {
+  rmSync(directory, { recursive: true });
+}
+console.table(results);

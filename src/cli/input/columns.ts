@@ -1,0 +1,52 @@
+import { invalidOption, show } from '../../validate.js';
+
+const LISTED_NAMES = 20;
+
+/** Names match whatever their letter case, spaces and punctuation: "Order ID" is order_id. */
+export function sameName(a: string, b: string): boolean {
+  return normalize(a) === normalize(b);
+}
+
+function normalize(name: string): string {
+  return name
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[\s"'_-]/g, '');
+}
+
+/** Whether a name suggests IDs, as id, order_id, userId and snowflake do. */
+export function isIdName(name: string): boolean {
+  return /(?<![a-z])ids?(?![a-z])|^snowflake/i.test(name.trim()) || /[a-z]I[dD]s?$/.test(name.trim());
+}
+
+/**
+ * The index of the header among the rows above the first ID, some of which may be titles or bad rows. Else -1.
+ * `width` is the number of cells in the first ID's row.
+ */
+export function findHeader(rows: string[][], width: number | undefined): number {
+  const candidates = rows
+    .map((cells, index) => ({
+      index,
+      hasWidth: Number(cells.length === width),
+      words: cells.filter((cell) => /\p{L}/u.test(cell)).length,
+      idName: Number(cells.some(isIdName)) + Number(cells.some((cell) => sameName(cell, 'id'))),
+      hasNumber: cells.some((cell) => /^\W*\d[\d.,]*$/.test(cell)),
+      hasLongNumber: cells.some((cell) => /\d{12}/.test(cell)),
+    }))
+    .filter(({ words, idName, hasNumber, hasLongNumber }) => words > 0 && !hasLongNumber && (idName > 0 || !hasNumber));
+  candidates.sort((a, b) => b.hasWidth - a.hasWidth || b.words - a.words || b.idName - a.idName);
+  return candidates[0]?.index ?? -1;
+}
+
+function listNames(names: string[]): string {
+  return names.slice(0, LISTED_NAMES).map(show).join(', ') + (names.length > LISTED_NAMES ? ', …' : '');
+}
+
+export function severalColumns(names: string[]): Error {
+  return invalidOption(`The IDs could be in any of ${listNames(names)}. Choose one with --column.`);
+}
+
+export function missingColumn(column: string | undefined, names: string[]): Error {
+  const cause = column === undefined ? 'No column clearly holds IDs' : `The input has no column ${show(column)}`;
+  return invalidOption(`${cause}.${names.length > 0 ? ` Give --column one of: ${listNames(names)}.` : ''}`);
+}

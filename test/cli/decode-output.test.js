@@ -1,0 +1,159 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { parse } from 'csv-parse/sync';
+import { describe, test, vi } from 'vitest';
+import { RoundingWatch, suggestPresets } from '../../src/cli/decode/doubts.js';
+import { Notices } from '../../src/cli/decode/notices.js';
+import { compose } from '../../src/layout/index.js';
+import { CLI, slotflake } from '../support/cli.js';
+
+const TWEET = '1593572310593806338';
+const MARCH_MS = Date.UTC(2026, 2, 1);
+const idAt = (offsetMs, machine = 3) => String(compose({ timestamp: MARCH_MS + offsetMs, machine, sequence: 1 }));
+const ID = idAt(0);
+
+describe.concurrent('decode', () => {
+  test('draws one ID, from an argument or a pipe', async ({ expect }) => {
+    const { status, stdout } = await slotflake(['decode', TWEET, '--layout', 'twitter']);
+    expect(status).toBe(0);
+    expect(stdout).toMatch(/layout +twitter\ntime +2022-11-18T11:50:20.644Z\ndatacenter +11\nmachine +26\n/);
+    expect(stdout).toMatch(/│[01]{41}│01011 *│11010 *│000000000010│/);
+    expect((await slotflake(['decode', '--layout', 'twitter'], { input: TWEET })).stdout).toBe(stdout);
+  });
+
+  test('prints a table, with local times across a change of the clocks', async ({ expect }) => {
+    const changeMs = Date.UTC(2026, 2, 29, 1) - MARCH_MS;
+    const { stdout } = await slotflake(['decode', idAt(changeMs - 1), idAt(changeMs), '--tz', 'Europe/Paris']);
+    expect(stdout.match(/.+/g).map((line) => line.split(/ {2,}/))).toEqual([
+      ['id', 'time', 'local time', 'datacenter', 'machine', 'sequence'],
+      [idAt(changeMs - 1), '2026-03-29T00:59:59.999Z', '2026-03-29T01:59:59.999+01:00', '0', '3', '1'],
+      [idAt(changeMs), '2026-03-29T01:00:00.000Z', '2026-03-29T03:00:00.000+02:00', '0', '3', '1'],
+    ]);
+  });
+
+  test('prints JSON with the ID as a string', async ({ expect }) => {
+    const flags = ['--json', '--layout', 'twitter', '--tz', 'America/St_Johns'];
+    const { stdout } = await slotflake(['decode', ...flags], { input: `{"id":${TWEET}}\n` });
+    expect(JSON.parse(stdout)).toEqual({
+      id: TWEET,
+      time: '2022-11-18T11:50:20.644Z',
+      localTime: '2022-11-18T08:20:20.644-03:30',
+      timestamp: 1668772220644,
+      datacenter: 11,
+      machine: 26,
+      sequence: 2,
+    });
+  });
+
+  test('prints CSV that a spreadsheet neither rounds nor runs, and reads it back', async ({ expect }) => {
+    const input = `id,time,=x,user,amount,note\n${ID},noon,@SUM(A1),${TWEET},-5,"-2+3;=1\n""q"""\n`;
+    const { stdout } = await slotflake(['decode', '--csv'], { input });
+    expect(parse(stdout)).toEqual([
+      ['id', 'time', "'=x", 'user', 'amount', 'note', 'id_time', 'datacenter', 'machine', 'sequence'],
+      [`'${ID}`, 'noon', "'@SUM(A1)", `'${TWEET}`, '-5', `'-2+3;=1\n"q"`, '2026-03-01T00:00:00.000Z', '0', '3', '1'],
+    ]);
+    expect(JSON.parse((await slotflake(['decode', '--json'], { input: stdout })).stdout).id).toBe(ID);
+  });
+
+  test('keeps the text of a Windows CSV file, or says why it cannot', async ({ expect }) => {
+    const input = Buffer.from(`id,name\n${ID},Zo\xeb \x80\n`, 'latin1');
+    const named = await slotflake(['decode', '--csv', '--charset', 'windows-1252'], { input });
+    expect(named.stdout).toContain('Zoë €');
+    const unnamed = await slotflake(['decode', '--csv'], { input });
+    expect(unnamed).toMatchObject({ status: 1, stderr: expect.stringMatching(/--charset/) });
+  });
+
+  test('sums up', async ({ expect }) => {
+    const input = [idAt(61_000, 4), ID, idAt(5), ID, ID].join('\n');
+    expect(JSON.parse((await slotflake(['decode', '--summary', '--json'], { input })).stdout)).toEqual({
+      layout: 'default',
+      count: 5,
+      duplicates: 2,
+      first: '2026-03-01T00:00:00.000Z',
+      last: '2026-03-01T00:01:01.000Z',
+      spanMs: 61_000,
+      duplicateIds: [{ id: ID, count: 3 }],
+      slots: [
+        { slot: 3, datacenter: 0, machine: 3, count: 4 },
+        { slot: 4, datacenter: 0, machine: 4, count: 1 },
+      ],
+      minutes: [
+        { minute: '2026-03-01T00:00:00.000Z', count: 4 },
+        { minute: '2026-03-01T00:01:00.000Z', count: 1 },
+      ],
+    });
+  });
+
+  test('finds a duplicate far from its twin, and shows the busiest minutes', async ({ expect }) => {
+    const ids = Array.from({ length: 70_000 }, (_, index) => idAt(index * 60_000));
+    const { stdout } = await slotflake(['decode', '--summary'], { input: [ids.at(-1), ...ids].join('\n') });
+    expect(stdout).toMatch(/count +70001\nduplicates +1\n/);
+    expect(stdout).toMatch(/span +48 d 14 h 39 min 0 s/);
+    expect(stdout).toMatch(/minutes \(the 60 most frequent of 70000.*2026-04-18T14:39:00.000Z +2 /s);
+  });
+
+  test('suggests presets for an unlikely date, once', async ({ expect }) => {
+    const discord = String(compose({ timestamp: MARCH_MS }, 'discord'));
+    const { status, stderr } = await slotflake(['decode', discord, discord, '--layout', 'mastodon']);
+    expect(status).toBe(0);
+    expect(stderr.match(/unlikely.*discord \(2026-03-01\)/g)).toHaveLength(1);
+  });
+
+  test('decodes rounded IDs with a warning', async ({ expect }) => {
+    const result = await slotflake(['decode', '--layout', 'twitter'], {
+      input: '1593572310593800000\n1593572310599910000',
+    });
+    expect(result).toMatchObject({ status: 0, stderr: expect.stringMatching(/tails .* look rounded/) });
+    expect(result.stdout).toContain('2022-11-18T11:50:20.644Z');
+  });
+
+  test('answers while a pipe stays open, and ends quietly when its reader leaves', async ({ expect }) => {
+    const child = spawn(process.execPath, [CLI, 'decode', '--json']);
+    const ending = Promise.all([text(child.stderr), once(child, 'close')]);
+    child.stdin.on('error', () => {}).write(`${ID}\n`);
+    expect(String(await once(child.stdout, 'data'))).toContain(ID);
+    child.stdout.destroy();
+    child.stdin.write(`${ID}\n`.repeat(10_000));
+    expect(await ending).toEqual(['Reading a list, with the layout default.\n', [0, null]]);
+  });
+
+  test.for([
+    ['--tz', 'Mars'],
+    ['--layout', 'nope'],
+    ['--csv', '--json'],
+    ['--file', 'ids.txt'],
+  ])('an ID with %s %s is wrong usage', async (flags, { expect }) => {
+    expect(await slotflake(['decode', ID, ...flags])).toMatchObject({ status: 2, stdout: '' });
+  });
+});
+
+test('only presets that give a plausible date are suggested', ({ expect }) => {
+  expect(suggestPresets(TWEET, MARCH_MS)).toMatch(/fits: twitter \(2022-11-18\), baidu .*, instagram [^,]*$/);
+  expect(suggestPresets(String(compose({ timestamp: MARCH_MS }, 'safe53')), MARCH_MS)).toMatch(/fits: safe53 [^,]*$/);
+  expect(suggestPresets('42', MARCH_MS)).toBe('No preset fits it.');
+});
+
+test('rounding is told from IDs that end in zeros by chance', ({ expect }) => {
+  const warningFor = (ids) => {
+    const watch = new RoundingWatch();
+    for (const id of ids) watch.add(id);
+    return watch.warning;
+  };
+  const quietIds = Array.from({ length: 5000 }, (_, index) => String(compose({ timestamp: MARCH_MS + index })));
+  expect(quietIds.some((id) => id.endsWith('0000'))).toBe(true);
+  expect(warningFor(quietIds)).toBeUndefined();
+  expect(warningFor(quietIds.slice(0, 5).map((id) => String(Number(id))))).toMatch(/look rounded/);
+});
+
+test('progress shows on a terminal only, and gives way to a message', ({ expect, onTestFinished }) => {
+  const write = vi.spyOn(process.stderr, 'write').mockReturnValue(true);
+  const now = vi.spyOn(performance, 'now').mockReturnValue(0);
+  onTestFinished(() => vi.restoreAllMocks());
+  const [terminal, pipe] = [new Notices(true), new Notices(false)];
+  now.mockReturnValue(1000);
+  pipe.progress(1, 0.1);
+  terminal.progress(1500, 0.5);
+  terminal.say('line 7: bad');
+  expect(write.mock.calls.join('')).toBe('\r\x1b[K1,500 IDs, 50%\r\x1b[Kline 7: bad\n');
+});
