@@ -20,7 +20,7 @@ interface ComposeOptions {
 export function addComposeCommand(program: Command): void {
   program
     .command('compose')
-    .description('build an ID from its fields, with no promise that it is unique')
+    .description('Build an ID from its fields, with no promise that it is unique.')
     .option('--time, --timestamp <time>', `${TIME_FORMS} (default: now)`, parseTime)
     .option('--datacenter <number>', 'the datacenter field', wholeNumber, 0)
     .option('--machine <number>', 'the machine field', wholeNumber, 0)

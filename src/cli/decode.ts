@@ -14,7 +14,7 @@ Examples:
 export function addDecodeCommand(program: Command): void {
   program
     .command('decode')
-    .description('explain IDs from arguments, a file or stdin')
+    .description('Explain IDs from arguments, a file or stdin.')
     .argument('[id...]')
     .option('-f, --file <path>', 'a list, CSV, TSV, JSON, JSON Lines or log; "-" is stdin')
     .option('--column <name>', "the IDs' column, by name or number, or their JSON field")
@@ -24,7 +24,7 @@ export function addDecodeCommand(program: Command): void {
     .option('--json', 'print one JSON object a line')
     .addOption(new Option('--csv', "print CSV that keeps the input's columns").conflicts(['json', 'summary']))
     .option('--summary', 'print the time span, duplicates, and counts by slot and minute')
-    .addOption(new Option('--input-format <format>', 'the format, if it was told wrongly').choices(INPUT_FORMATS))
+    .addOption(new Option('--input-format <format>', 'skip detecting the format').choices(INPUT_FORMATS))
     .option('--charset <name>', 'the charset of input that has no byte-order mark (default: utf-8)')
     .addHelpText('after', EXAMPLES)
     .action(async (typed: string[], options: DecodeOptions) => {

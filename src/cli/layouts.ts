@@ -10,7 +10,7 @@ import { isoDate } from './times.js';
 export function addLayoutsCommand(program: Command): void {
   program
     .command('layouts')
-    .description('list the presets with their end dates, or describe one layout')
+    .description('List the presets with their end dates, or describe one layout.')
     .addOption(layoutOption())
     .option('--json', 'print a JSON array')
     .action(async (options: { layout?: string; json?: boolean }) => {

@@ -18,7 +18,7 @@ interface RangeOptions {
 export function addRangeCommand(program: Command): void {
   program
     .command('range')
-    .description('give the lowest and highest ID of a time window, for BETWEEN')
+    .description('Give the lowest and highest ID of a time window, for BETWEEN.')
     .argument('<from>', `the start: ${TIME_FORMS}`, parseTime)
     .argument('<to>', 'the end, which is left out', parseTime)
     .addOption(layoutOption().default('default'))

@@ -41,6 +41,7 @@ describe.concurrent('decode reads', () => {
       'a log',
       `[2026-03-01 10:00:00,123] at=1772323200000123 GET /o/${A}, ok\nhash=f${C} 0.${C}\n\x1b[1m${B}\x1b[0m.\n`,
     ],
+    ['a log whose first line is like a header', `no such id, retrying\nmade ${A}\nmade ${B}\n`],
     ['another encoding', `${BigInt(A).toString(16)}\n${BigInt(B).toString(16)}\n`, '--encoding', 'hex'],
     ['the format it is told', `a,${A}\n${B},b\n`, '--input-format', 'log'],
   ])('%s', async ([, input, ...flags], { expect }) => {
@@ -86,6 +87,11 @@ describe.concurrent('decode refuses', () => {
     expect(result).toMatchObject({ status, ids: [] });
     expect(result.stderr).toMatch(message);
   });
+});
+
+test('base62 is not taken for a header or a bigint literal', async ({ expect }) => {
+  const { ids } = await read('Identifier\nJferHIEYZk\n0000000001n\n', '--encoding', 'base62');
+  expect(ids).toEqual(['266300479548424192', '111']);
 });
 
 test('line numbers hold across many chunks of CSV with cells on several lines', async ({ expect }) => {

@@ -22,13 +22,21 @@ test('slotflake/layout needs no Node module or global', () => {
   expect(formatId(compose(fields, 'discord'), 'hex')).toBe('0271065ac1020007');
 });
 
-test('the ES module of slotflake/layout imports only files of the package', () => {
-  const files = new Set([new URL('../../dist/layout.js', import.meta.url).href]);
+/** Everything outside the package that importing a built file loads. */
+function outsideImports(entry) {
+  const files = new Set([new URL(`../../dist/${entry}`, import.meta.url).href]);
+  const outside = [];
   for (const file of files) {
     for (const [, name] of readFileSync(new URL(file), 'utf8').matchAll(/^(?:import|export) (?:.* from )?"(.+)";$/gm)) {
-      expect(name).toMatch(/^\.\//);
-      files.add(new URL(name, file).href);
+      if (name.startsWith('./')) files.add(new URL(name, file).href);
+      else outside.push(name);
     }
   }
-  expect(files.size).toBeGreaterThan(1);
+  return outside;
+}
+
+test('slotflake/layout imports nothing from outside, and slotflake nothing that the command needs', () => {
+  expect(outsideImports('layout.js')).toEqual([]);
+  expect(outsideImports('cli.js')).toContain('commander');
+  expect(outsideImports('index.js').join()).not.toMatch(/commander|csv|streamparser/);
 });

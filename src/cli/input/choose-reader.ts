@@ -6,7 +6,7 @@ import { listedIds, listReader } from './list.js';
 import { idFinder, logReader } from './log.js';
 import { holdsNoData } from './no-data.js';
 import type { Reader, ReaderSetup } from './reader.js';
-import { findShape, isTable, tableReader } from './table.js';
+import { findShape, hasIdColumn, hasIdHeader, tableReader } from './table.js';
 
 // Brackets that lead to a key, a string, a number or the end of the line. A log's "[2026-01-01" or "[INFO]" does not.
 const OPENS_JSON = /^(?:[[{]\s*)+(?:"|$|\d+\s*(?:,|$))/;
@@ -44,12 +44,14 @@ function detectFormat(setup: ReaderSetup): InputFormat {
 
   const listed = count((line) => /^\d+$/.test(unwrap(line)) || listedIds(line, syntax));
   const shape = findShape(setup);
+  // Lines of nothing but IDs are a list, unless they line up in columns.
   const isBareIds = listed === lines.length && (listed === 1 || shape.idCounts.some((ids) => ids < listed));
-  if (isTable(shape) && !isBareIds) return 'csv';
-  if (syntax.encoding !== 'decimal') return 'list';
+  if (hasIdColumn(shape) && !isBareIds) return 'csv';
   const findIds = idFinder(syntax);
   const embedded = count((line) => !listedIds(line, syntax) && findIds(line).length > 0);
-  return listed > 0 && listed >= embedded ? 'list' : 'log';
+  if (listed > 0 && listed >= embedded) return 'list';
+  if (embedded === 0 && hasIdHeader(shape)) return 'csv';
+  return syntax.encoding === 'decimal' ? 'log' : 'list';
 }
 
 function isJsonRecord(line: string): boolean {

@@ -1,4 +1,4 @@
-import { type Encoding, formatId, parseId } from '../../layout/encodings.js';
+import { type Encoding, parseId } from '../../layout/encodings.js';
 import { invalidId } from '../../layout/id.js';
 import type { Layout } from '../../layout/layout.js';
 import { show } from '../../validate.js';
@@ -8,6 +8,7 @@ export const SPREADSHEET_DIGITS = 15;
 
 const MONTH_MS = 30 * 86_400_000;
 const FEWEST_DIGITS = 6;
+const FEWEST_ENCODED_CHARACTERS = 9;
 const LONGEST_CELL = 100;
 
 const DIGITS = /^\d+$/;
@@ -33,7 +34,7 @@ export class IdSyntax {
   /** Whether a cell is meant as an ID, even a damaged one or one of another layout. */
   resembles(cell: string): boolean {
     const text = unwrap(cell);
-    if (this.encoding !== 'decimal') return text.length === formatId(0n, this.encoding).length && /\d/.test(text);
+    if (this.encoding !== 'decimal') return isEncodedId(text, this.encoding);
     const digits = text.replace(ZERO_FRACTION, '$1');
     return (
       SCIENTIFIC.test(text) ||
@@ -54,7 +55,18 @@ export function unwrap(cell: string): string {
   const trimmed = cell.trim();
   if (trimmed.length > LONGEST_CELL) return trimmed;
   const text = trimmed.replace(/\p{Cf}/gu, '').replace(WRAPPED, '$1');
-  return GROUPED.test(text) ? text.replace(/\D/g, '') : text.replace(/^(\d+)n$/, '$1');
+  return GROUPED.test(text) ? text.replace(/\D/g, '') : text.replace(/^(\d{13,})n$/, '$1');
+}
+
+function isEncodedId(text: string, encoding: Encoding): boolean {
+  // A header such as "Identifier" is valid base62.
+  if (text.length < FEWEST_ENCODED_CHARACTERS || /^[A-Za-z][a-z]+$/.test(text)) return false;
+  try {
+    parseId(text, encoding);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function undamaged(text: string): string {

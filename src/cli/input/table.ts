@@ -59,13 +59,16 @@ function shapeWith(delimiter: Delimiter, { sample, column, syntax }: ReaderSetup
 }
 
 /** Tells a table from a log whose lines happen to hold commas. */
-export function isTable({ names, idCounts, rowCount, headerLine }: TableShape): boolean {
-  const hasIdHeader =
-    headerLine === 1 && names.every((name) => /^\D[^=:]{0,40}$|^$/.test(name)) && names.some(isIdName);
+export function hasIdColumn({ names, idCounts, rowCount }: TableShape): boolean {
+  const holdsIds = (count: number, index: number) =>
+    count > 0 && (count >= rowCount / 2 || isIdName(names[index] as string));
+  return names.length > 1 && idCounts.some(holdsIds);
+}
+
+/** Weaker evidence, for a table whose first IDs are short or missing. */
+export function hasIdHeader({ names, headerLine }: TableShape): boolean {
   return (
-    names.length > 1 &&
-    (hasIdHeader ||
-      idCounts.some((count, index) => count > 0 && (count >= rowCount / 2 || isIdName(names[index] as string))))
+    headerLine === 1 && names.length > 1 && names.every((name) => /^[^=:]{0,40}$/.test(name)) && names.some(isIdName)
   );
 }
 
@@ -90,7 +93,7 @@ export function tableReader({ column, sink }: ReaderSetup, shape: TableShape): R
 
   const rows = new CsvRows(delimiter, readRow, (line) => sink.problem('A quote in this row is never closed.', line));
   return {
-    description: `column ${show(name)}${names.length > 1 ? ` of a table with ${DELIMITERS[delimiter]}` : ''}`,
+    description: `column ${show(name.trim())}${names.length > 1 ? ` of a table with ${DELIMITERS[delimiter]}` : ''}`,
     columns: { names, idIndex },
     read: (lines) => rows.read(lines),
     end: () => rows.end(),
