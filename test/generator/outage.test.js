@@ -1,0 +1,51 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe, expect, test } from 'vitest';
+import { startProxy } from '../support/proxy.js';
+import { startRedis } from '../support/redis.js';
+import { boot, owned } from './owned.js';
+
+describe.concurrent('for a minute at 10,000 IDs a second, next() never throws, and the generator recovers', () => {
+  async function rideOut(context, url, begin, end) {
+    const ids = await boot(context, { redis: url });
+    const states = new Set();
+    let last = 0n;
+    const issueUntil = async (isDone) => {
+      while (!isDone()) {
+        for (let count = 0; count < 1000; count++) {
+          const id = ids.next();
+          if (id <= last) throw new Error(`${id} came after ${last}.`);
+          last = id;
+        }
+        states.add(ids.status().state);
+        await sleep(100);
+      }
+    };
+    await begin();
+    const endMs = performance.now() + 60_000;
+    await issueUntil(() => performance.now() > endMs);
+    await end();
+    await issueUntil(() => ids.status().state === 'active');
+    expect(states).toContain('stale');
+    expect(states).not.toContain('stopped');
+  }
+
+  test('when Redis is down and comes back empty', { timeout: 120_000 }, async (context) => {
+    const server = await owned(context, startRedis());
+    await rideOut(context, server.url, server.kill, server.start);
+  });
+
+  test('when the link goes silent', { timeout: 120_000 }, async (context) => {
+    const proxy = await owned(context, startProxy(await owned(context, startRedis())));
+    await rideOut(context, proxy.url, proxy.blackHole, proxy.heal);
+  });
+
+  test('when the primary answers READONLY', { timeout: 120_000 }, async (context) => {
+    const [{ client, url }, other] = [await owned(context, startRedis()), await owned(context, startRedis())];
+    await rideOut(
+      context,
+      url,
+      () => client.replicaof(other.host, other.port),
+      () => client.replicaof('NO', 'ONE'),
+    );
+  });
+});
