@@ -12,7 +12,7 @@ local epoch = ARGV[5] -- from a majority of sentinels or Cluster primaries, or '
 local wall, lastUsed, isRunning = tonumber(ARGV[6]), tonumber(ARGV[7]), ARGV[8] == '1'
 local wanted, preferred, avoided, maySearch = tonumber(ARGV[9]), ARGV[10], ARGV[11], ARGV[12] == '1'
 local poolFirst, poolSize, poolStride = tonumber(ARGV[13]), tonumber(ARGV[14]), tonumber(ARGV[15])
-local searchFrom, newMemberId = tonumber(ARGV[16]), ARGV[17]
+local searchFrom, newMemberId, expectedNow = tonumber(ARGV[16]), ARGV[17], tonumber(ARGV[18])
 
 local FORMAT = '1'
 local HORIZON_MS, MARGIN_MS, SKEW_LIMIT_MS, ROLLBACK_LIMIT_MS = 3000, 1000, 10000, 20000
@@ -139,14 +139,16 @@ if maySearch and #chosen < wanted then
 end
 
 -- 6. Write each ceiling before any of its range is used.
+-- Ranges stay empty while the pin can be overruled, and while a second loss could bring back a lease that looks live.
+local isWithheld = now <= pinOpenUntil or now <= fence - MARGIN_MS
 local reply, slots = { 'granted', now, memberId, generation or '', aheadMs, busy }, {}
 for _, old in ipairs(chosen) do
   local isRenewal = old.owner == token
   local floor = isRenewal and old.floor or old.ceiling + 1
   floor = math.max(floor, fence + 1)
-  -- With no replication ID a loss cannot be seen, so each claim fences itself. Only a live lease proves that nobody
-  -- can have been given the slot in a forgotten past.
-  if isBlind and not (isRenewal and old.ceiling >= now + MARGIN_MS) then
+  -- With no replication ID a loss cannot be seen, so each claim fences itself. Only a lease that is live, by both
+  -- clocks, proves that nobody can have been given the slot in a forgotten past.
+  if isBlind and not (isRenewal and old.ceiling >= math.max(now, expectedNow) + MARGIN_MS) then
     floor = math.max(floor, forgottenUntil + HORIZON_MS + 1)
   end
   local ceiling = math.max(old.ceiling, now + HORIZON_MS)
@@ -163,8 +165,7 @@ for _, old in ipairs(chosen) do
   slots[#slots + 1] = old.slot
   reply[#reply + 1] = tonumber(old.slot)
   reply[#reply + 1] = floor
-  -- While the pin can still be overruled, the range stays empty.
-  reply[#reply + 1] = now <= pinOpenUntil and math.min(ceiling, floor - 1) or ceiling
+  reply[#reply + 1] = isWithheld and math.min(ceiling, floor - 1) or ceiling
 end
 if #slots > 0 then set('t:' .. token, table.concat(slots, ',')) end
 

@@ -26,6 +26,8 @@ export interface ClaimRequest {
   searchFrom: number;
   /** The caller's own idea of the time, as a check on the coordinator's. */
   wallMs: number;
+  /** What the coordinator's clock should show, going by its last reply. 0 before the first. */
+  expectedNowMs: number;
   lastUsedMs: number;
   /** Whether the caller has finished its boot. */
   isRunning: boolean;

@@ -9,7 +9,7 @@ import { FixedSource } from './fixed.js';
 import { Generator } from './generator.js';
 import { checkSlotField, resolveGeneratingLayout } from './options.js';
 import { lastYearWarning } from './source.js';
-import type { IdGenerator } from './types.js';
+import type { GeneratorStatus, IdGenerator } from './types.js';
 
 export interface StaticGeneratorOptions {
   /** Required when the layout has datacenter bits. */
@@ -74,6 +74,11 @@ class StaticSource extends FixedSource {
       'CLOCK_ROLLBACK',
       `The clock is ${gapMs} ms behind the last ID on this slot. Issuing resumes when it catches up.`,
     );
+  }
+
+  override status(): Omit<GeneratorStatus, 'issued'> {
+    const status = super.status();
+    return this.nowMs() < this.lastUsedMs() ? { ...status, state: 'stopped' } : status;
   }
 
   override close(): Promise<void> {

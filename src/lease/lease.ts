@@ -143,6 +143,7 @@ export class Lease {
 
   private request(): ClaimRequest {
     const { layout, holder, pool, slotCount } = this.settings;
+    const wallMs = this.clock.witnessMs();
     return {
       token: this.token,
       holder,
@@ -151,7 +152,8 @@ export class Lease {
       slotCount,
       held: this.slots,
       searchFrom: Math.floor(this.system.random() * 2 ** 40),
-      wallMs: this.clock.witnessMs(),
+      wallMs,
+      expectedNowMs: Math.max(0, Math.min(wallMs, Math.floor(this.clock.nowMs() + this.clock.frozenMs()))),
       lastUsedMs: this.issuer.lastUsedMs,
       isRunning: this.isRunning,
     };

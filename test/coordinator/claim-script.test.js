@@ -5,6 +5,7 @@ import { waitFor } from '../support/wait.js';
 import { claimRequest, poolOf } from './requests.js';
 
 const KEY = 'slotflake:{default}';
+const NO_INFO = ['--user', 'default', 'on', 'nopass', '~*', '+@all', '-info'];
 const HOUR_MS = 3_600_000;
 
 async function setUp({ onTestFinished }, options) {
@@ -28,7 +29,7 @@ async function setUp({ onTestFinished }, options) {
 describe.concurrent('claim.lua', () => {
   for (const [server, args] of [
     ['Redis', []],
-    ['a Redis that refuses INFO', ['--user', 'default', 'on', 'nopass', '~*', '+@all', '-info']],
+    ['a Redis that refuses INFO', NO_INFO],
   ]) {
     test(`after a flush, ${server} grants only above what it forgot`, async (context) => {
       const { redis, grant, ready } = await setUp(context, { args });
@@ -48,11 +49,28 @@ describe.concurrent('claim.lua', () => {
     });
   }
 
+  test('without INFO, a lease that looks live only by a clock that is behind fences itself', async (context) => {
+    const { grant, ready } = await setUp(context, { args: NO_INFO });
+    const { ceilingMs } = await ready({ token: 'a' });
+    const renewed = await grant({ token: 'a', held: [0], wallMs: Date.now() + 8000, expectedNowMs: Date.now() + 8000 });
+    expect(renewed.floorMs).toBeGreaterThan(ceilingMs + 8000);
+  });
+
+  test('after a loss, even a running generator gets no range until every forgotten lease has ended', async (context) => {
+    const { claim } = await setUp(context);
+    const startMs = Date.now();
+    const { nowMs } = await waitFor('a range', async () => {
+      const reply = await claim({ token: 'a', isRunning: true });
+      return reply.grants[0].floorMs <= reply.grants[0].ceilingMs && reply;
+    });
+    expect(nowMs).toBeGreaterThan(startMs + 3000);
+  });
+
   test("a clock set back lowers neither a ceiling nor the fence, and is reported with the slot's gap", async (context) => {
-    const { redis, claim, grant } = await setUp(context);
+    const { redis, claim, grant, ready } = await setUp(context);
     // What a clock an hour ahead left behind. Moving the state, not the clock, works on every server.
     const aheadMs = Date.now() + HOUR_MS;
-    await grant({ token: 'a' });
+    await ready({ token: 'a' });
     await redis.client.hset(KEY, 's:0', `1 ${aheadMs} 0 1 a {}`);
     expect((await grant({ token: 'a', held: [0] })).ceilingMs).toBe(aheadMs);
 

@@ -12,6 +12,7 @@ export const claimRequest = (overrides) => ({
   held: [],
   searchFrom: randomInt(2 ** 40),
   wallMs: Date.now(),
+  expectedNowMs: 0,
   lastUsedMs: 0,
   isRunning: false,
   ...overrides,

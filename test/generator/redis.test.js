@@ -155,7 +155,7 @@ describe.concurrent('a generator on Redis', () => {
     const at = `${server.host}:${server.port}`;
     for (const [url, message] of [
       [`redis://:wrong-secret@${at}`, /WRONGPASS.*Check the user name and password\.$/],
-      [`redis://${at}`, /NOAUTH.*Check the user name and password\.$/],
+      [`redis://${at}`, /Check the user name and password\.$/],
       [`redis://reader:right-secret@${at}`, /NOPERM.*rights/],
       [`redis://:right-secret@${at}/99`, /Check the database number\.$/],
       [`redis+sentinel://${at}/main?sentinelPassword=right-secret`, /not a sentinel/],

@@ -28,7 +28,7 @@ const ONE_SHOT: RedisOptions = {
 };
 
 const PERMANENT_FAILURES: [RegExp, string][] = [
-  [/^(WRONGPASS|NOAUTH)|invalid password/, 'Check the user name and password.'],
+  [/^(WRONGPASS|NOAUTH)|invalid password|unauthenticated/, 'Check the user name and password.'],
   [/^NOPERM|can't run this command|can't access|ACL failure/, 'Give the user the rights listed in docs/operations.md.'],
   [/DB index|SELECT is not allowed/, 'Check the database number.'],
   [/^WRONGTYPE/, "Another program uses slotflake's key. Choose another namespace."],

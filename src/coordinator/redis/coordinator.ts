@@ -48,7 +48,7 @@ export class RedisCoordinator implements Member {
           ...[token, JSON.stringify(holder), layout, this.quorumSize, epoch],
           ...[wallMs, lastUsedMs, Number(isRunning)],
           ...[slotCount, held.join(), avoided.join(), Number(maySearch)],
-          ...[pool.first, pool.size, pool.stride, searchFrom, `${token}.${this.position}`],
+          ...[pool.first, pool.size, pool.stride, searchFrom, `${token}.${this.position}`, request.expectedNowMs],
         ],
       ),
     )) as GrantedReply | RefusedReply;
