@@ -6,6 +6,7 @@ const library = {
   layout: 'src/layout/index.ts',
   metrics: 'src/server/metrics.ts',
   testing: 'src/testing.ts',
+  tickets: 'src/tickets/index.ts',
 };
 
 export default defineConfig([

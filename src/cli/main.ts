@@ -8,6 +8,8 @@ import { addDecodeCommand } from './decode.js';
 import { addGenerateCommand } from './generate.js';
 import { addLayoutsCommand } from './layouts.js';
 import { addRangeCommand } from './range.js';
+import { addTicketsCommand } from './tickets.js';
+import { addUserIdCommand } from './user-id.js';
 
 const EXIT_FAILED = 1;
 const EXIT_WRONG_USAGE = 2;
@@ -23,6 +25,8 @@ addDecodeCommand(program);
 addComposeCommand(program);
 addRangeCommand(program);
 addLayoutsCommand(program);
+addTicketsCommand(program);
+addUserIdCommand(program);
 
 // A reader such as `head` closes the pipe once it has enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {

@@ -1,0 +1,52 @@
+// What the tickets and user-id commands share.
+import { type Command, InvalidArgumentError } from 'commander';
+import type { InitResult } from '../tickets/init.js';
+import type { CounterSource } from '../tickets/source.js';
+import { checkInteger, printable } from '../validate.js';
+import { wholeNumber } from './arguments.js';
+import { print } from './output.js';
+
+const IDS_PER_WRITE = 10_000;
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+
+export function storeOptions(command: Command): Command {
+  return command
+    .option('--mysql <url>', 'a MySQL or MariaDB server; repeat it for several', collect)
+    .option('--postgres <url>', 'a PostgreSQL server; repeat it for several', collect)
+    .option('--directory <path>', 'a directory, for the processes of one host');
+}
+
+export function aboveOption(command: Command): Command {
+  return command.option('--above <ticket>', 'give only tickets above this one', (text) => {
+    if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number, in digits only.');
+    return text;
+  });
+}
+
+export function countOption(command: Command): Command {
+  return command.option('-n, --count <count>', 'how many', wholeNumber, 1);
+}
+
+export function printOutcomes(results: InitResult[]): Promise<void> {
+  return print(results.map(({ outcome, counter }) => `${outcome}: ${counter}\n`).join(''));
+}
+
+/** What was taken before a failure is still printed, since it can never be taken again. */
+export async function printNext(count: number, open: () => Promise<CounterSource<unknown>>): Promise<void> {
+  checkInteger('--count', count, 1, Number.MAX_SAFE_INTEGER);
+  const source = await open();
+  source.on('warning', ({ code, message }) =>
+    process.stderr.write(`slotflake: warning: ${code}: ${printable(message)}\n`),
+  );
+  try {
+    for (let left = count; left > 0; left -= IDS_PER_WRITE) {
+      const calls = Array.from({ length: Math.min(left, IDS_PER_WRITE) }, () => source.next());
+      const outcomes = await Promise.allSettled(calls);
+      await print(outcomes.map((outcome) => (outcome.status === 'fulfilled' ? `${outcome.value}\n` : '')).join(''));
+      await Promise.all(calls);
+    }
+  } finally {
+    await source.close();
+  }
+}

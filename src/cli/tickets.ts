@@ -1,0 +1,29 @@
+import type { Command } from 'commander';
+import type { InitOptions, TicketOptions } from '../tickets/index.js';
+import { wholeNumber } from './arguments.js';
+import { aboveOption, countOption, printNext, printOutcomes, storeOptions } from './counters.js';
+
+export function addTicketsCommand(program: Command): void {
+  const tickets = program.command('tickets').description('dense numbers from a counter');
+  const onCounter = (name: string) =>
+    storeOptions(tickets.command(name)).option('--table <name>', 'the table or sequence (default: Tickets64)');
+
+  aboveOption(onCounter('init'))
+    .description('create the counter, or raise it; never lowers one')
+    .action(async (options: TicketOptions & InitOptions) => {
+      const { initTickets } = await import('../tickets/index.js');
+      await printOutcomes(await initTickets(options));
+    });
+
+  countOption(onCounter('next'))
+    .description('print tickets, one a line')
+    .option(
+      '--block-size <size>',
+      'tickets taken in one round trip; the unused ones are lost (default: 1)',
+      wholeNumber,
+    )
+    .action(async ({ count, ...options }: TicketOptions & { count: number }) => {
+      const { createTickets } = await import('../tickets/index.js');
+      await printNext(count, () => createTickets(options));
+    });
+}

@@ -1,0 +1,44 @@
+import type { Command } from 'commander';
+import type { InitOptions, UserIdOptions } from '../tickets/index.js';
+import { wholeNumber } from './arguments.js';
+import { aboveOption, countOption, printNext, printOutcomes, storeOptions } from './counters.js';
+import { print } from './output.js';
+
+export function addUserIdCommand(program: Command): void {
+  const userId = program.command('user-id').description('short IDs that people read and type');
+  const onCounter = (name: string) =>
+    storeOptions(userId.command(name))
+      .option('--kind <kind>', 'each kind has its own series (default: uid)')
+      .option('--machine <0-7>', 'which counter of that kind (default: 0)', wholeNumber)
+      .option('--bits <31|32|53>', 'the width that IDs must fit (default: 32)', wholeNumber);
+
+  aboveOption(onCounter('init'))
+    .description('create the counter, or raise it; never lowers one')
+    .action(async (options: UserIdOptions & InitOptions) => {
+      const { initUserIds } = await import('../tickets/index.js');
+      await printOutcomes(await initUserIds(options));
+    });
+
+  countOption(onCounter('next'))
+    .description('print user IDs, one a line')
+    .action(async ({ count, ...options }: UserIdOptions & { count: number }) => {
+      const { createUserIds } = await import('../tickets/index.js');
+      await printNext(count, () => createUserIds(options));
+    });
+
+  userId
+    .command('decode')
+    .description('show the ticket and machine of user IDs')
+    .argument('<id...>')
+    .option('--json', 'one JSON object a line')
+    .action(async (ids: string[], { json }: { json?: boolean }) => {
+      const { decodeUserId } = await import('../tickets/index.js');
+      for (const text of ids) {
+        const { ticket, machine } = decodeUserId(text);
+        const id = String(Number(text));
+        await print(
+          `${json ? JSON.stringify({ id, ticket, machine }) : `${id}  ticket ${ticket}  machine ${machine}`}\n`,
+        );
+      }
+    });
+}

@@ -1,0 +1,92 @@
+import type { ServerGroup } from './server-group.js';
+import type { Run } from './store.js';
+
+interface Waiter<Id> {
+  resolve(id: Id): void;
+  reject(error: unknown): void;
+}
+
+/** Hands out the tickets of a block, in the order of the calls. Callers that wait together share a round trip. */
+export class Dispenser<Id> {
+  readonly #servers: ServerGroup;
+  readonly #blockSize: number;
+  readonly #toId: (ticket: bigint) => Id;
+  readonly #runs = new Queue<Run>();
+  readonly #waiters = new Queue<Waiter<Id>>();
+  #inStock = 0;
+  /** The stock at which the next block is fetched. Single tickets are never fetched ahead, so that none is lost. */
+  #refillAt = -1;
+  #isFetching = false;
+
+  constructor(servers: ServerGroup, blockSize: number, toId: (ticket: bigint) => Id) {
+    this.#servers = servers;
+    this.#blockSize = blockSize;
+    this.#toId = toId;
+  }
+
+  next(): Promise<Id> {
+    if (this.#servers.stopped) return Promise.reject(this.#servers.stopped);
+    if (this.#inStock === 0) {
+      return new Promise((resolve, reject) => {
+        this.#waiters.push({ resolve, reject });
+        void this.#fetch();
+      });
+    }
+    if (this.#inStock <= this.#refillAt) void this.#fetch();
+    return Promise.resolve(this.#takeFromStock());
+  }
+
+  #takeFromStock(): Id {
+    const run = this.#runs.peek();
+    const ticket = run.first;
+    run.first += run.step;
+    if (run.first > run.last) this.#runs.shift();
+    this.#inStock--;
+    return this.#toId(ticket);
+  }
+
+  async #fetch(): Promise<void> {
+    if (this.#isFetching) return;
+    this.#isFetching = true;
+    // If a fetch ahead fails, the next attempt is that of a caller who is waiting, and who gets the error.
+    this.#refillAt = -1;
+    try {
+      do {
+        const runs = await this.#servers.take(Math.max(this.#blockSize, this.#waiters.length));
+        for (const run of runs) {
+          this.#runs.push(run);
+          this.#inStock += Number((run.last - run.first) / run.step) + 1;
+        }
+        while (this.#waiters.length > 0 && this.#inStock > 0) this.#waiters.shift().resolve(this.#takeFromStock());
+      } while (this.#waiters.length > 0);
+      this.#refillAt = Math.floor(this.#blockSize / 2);
+    } catch (error) {
+      while (this.#waiters.length > 0) this.#waiters.shift().reject(error);
+    }
+    this.#isFetching = false;
+  }
+}
+
+/** `Array.shift` takes time in proportion to a long array. */
+class Queue<T> {
+  #incoming: T[] = [];
+  #outgoing: T[] = [];
+
+  get length(): number {
+    return this.#incoming.length + this.#outgoing.length;
+  }
+
+  push(item: T): void {
+    this.#incoming.push(item);
+  }
+
+  peek(): T {
+    if (this.#outgoing.length === 0) this.#outgoing = this.#incoming.splice(0).reverse();
+    return this.#outgoing[this.#outgoing.length - 1] as T;
+  }
+
+  shift(): T {
+    this.peek();
+    return this.#outgoing.pop() as T;
+  }
+}

@@ -1,0 +1,81 @@
+import { invalidOption, show } from '../validate.js';
+import type { CounterStore, StoreSettings } from './store.js';
+import { DirectoryStore } from './stores/directory.js';
+import { MysqlStore } from './stores/mysql.js';
+import { mysqlSource } from './stores/mysql-connections.js';
+import { PostgresStore } from './stores/postgres.js';
+import { postgresSource } from './stores/postgres-connections.js';
+
+// The pools are described by their shape, so that the types need neither driver.
+/** A `mysql://` URL, or a pool from `mysql2` or `mysql2/promise`. */
+export type MysqlServer = string | { getConnection(...args: never[]): unknown };
+/** A `postgres://` URL, or a `Pool` from `pg`. */
+export type PostgresServer = string | { connect(...args: never[]): unknown; readonly totalCount: number };
+
+/** Where the counter is. Give exactly one. An array means several servers with interleaved numbers. */
+export interface StoreOptions {
+  mysql?: MysqlServer | readonly MysqlServer[];
+  postgres?: PostgresServer | readonly PostgresServer[];
+  /** For the processes of one host. */
+  directory?: string;
+}
+
+export interface InitOptions {
+  /** Every ticket from now on is above this one. */
+  above?: bigint | number | string;
+}
+
+export type CounterSettings = Pick<StoreSettings, 'table' | 'blockSize' | 'maxTicket'>;
+
+export const STORE_KEYS = ['mysql', 'postgres', 'directory'] as const;
+
+const MAX_SERVERS = 64;
+const TIMEOUT_ALONE_MS = 5000;
+const TIMEOUT_WITH_OTHERS_MS = 2000;
+
+const DATABASES = {
+  mysql: { Store: MysqlStore, findSource: mysqlSource },
+  postgres: { Store: PostgresStore, findSource: postgresSource },
+};
+
+/** Connects to nothing yet. */
+export async function openStores(
+  options: StoreOptions,
+  settings: Omit<StoreSettings, 'timeoutMs'>,
+): Promise<CounterStore[]> {
+  const [key, ...otherKeys] = STORE_KEYS.filter((key) => options[key] !== undefined);
+  if (!key || otherKeys.length > 0) {
+    const found = key ? [key, ...otherKeys].join(' and ') : 'none';
+    throw invalidOption(`Give exactly one of mysql, postgres and directory, but got ${found}.`);
+  }
+  if (key === 'directory') {
+    return [new DirectoryStore(checkDirectory(options.directory), { ...settings, timeoutMs: TIMEOUT_ALONE_MS })];
+  }
+
+  const servers: unknown[] = [options[key]].flat();
+  if (servers.length < 1 || servers.length > MAX_SERVERS) {
+    throw invalidOption(`${key} must list 1 to ${MAX_SERVERS} servers, but got ${servers.length}.`);
+  }
+  const { Store, findSource } = DATABASES[key];
+  const timeoutMs = servers.length > 1 ? TIMEOUT_WITH_OTHERS_MS : TIMEOUT_ALONE_MS;
+  const poolName = (index: number) => `the ${key} pool${servers.length > 1 ? ` at index ${index}` : ''}`;
+  const sources = await Promise.all(servers.map((server, index) => findSource(server, poolName(index))));
+  return sources.map((source) => new Store(source, { ...settings, timeoutMs }));
+}
+
+function checkDirectory(directory: unknown): string {
+  if (typeof directory === 'string' && directory.trim() !== '' && !directory.includes('://')) return directory;
+  throw invalidOption(`directory must be a path, but got ${show(directory)}.`);
+}
+
+/** Only such names ever reach SQL or a path. */
+export function checkName(option: string, value: unknown, maxLength: number): string {
+  if (typeof value === 'string' && /^\w+$/.test(value) && value.length <= maxLength) return value;
+  throw invalidOption(`${option} must be 1 to ${maxLength} letters, digits or underscores, but got ${show(value)}.`);
+}
+
+/** A number past 2^53 has already lost digits. */
+export function toWholeNumber(value: unknown): bigint | undefined {
+  const isExact = typeof value === 'bigint' || typeof value === 'string' || Number.isSafeInteger(value);
+  return isExact && /^\d{1,20}$/.test(String(value).trim()) ? BigInt(value as string) : undefined;
+}

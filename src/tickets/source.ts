@@ -1,0 +1,52 @@
+import { EventEmitter } from 'node:events';
+import type { SlotflakeError } from '../errors.js';
+import { Dispenser } from './dispenser.js';
+import { type CounterSettings, openStores, type StoreOptions } from './options.js';
+import { ServerGroup } from './server-group.js';
+
+/** Numbers from a counter. While idle, it does not keep the process alive. */
+export interface CounterSource<Id> extends AsyncDisposable {
+  next(): Promise<Id>;
+  /** A counter is 90% used, a server is left out, or blocks are cut short. With no listener, Node prints the warning. */
+  on(event: 'warning', listener: (warning: SlotflakeError) => void): this;
+  off(event: 'warning', listener: (warning: SlotflakeError) => void): this;
+  /** Leaves a caller's pool open. Safe to call twice. */
+  close(): Promise<void>;
+}
+
+export async function openCounter<Id>(
+  options: StoreOptions,
+  settings: CounterSettings,
+  toId: (ticket: bigint) => Id,
+): Promise<CounterSource<Id>> {
+  const events = new EventEmitter();
+  // Outside the fetch, where a listener that throws would pass for a fault of the server.
+  const warn = (warning: SlotflakeError) =>
+    queueMicrotask(() => {
+      if (!events.emit('warning', warning)) process.emitWarning(warning.message, 'SlotflakeWarning');
+    });
+  const servers = new ServerGroup(await openStores(options, { ...settings, warn }), settings.maxTicket, warn);
+  try {
+    await servers.start();
+  } catch (error) {
+    servers.close();
+    throw error;
+  }
+
+  const dispenser = new Dispenser(servers, settings.blockSize, toId);
+  const close = async () => servers.close();
+  const source: CounterSource<Id> = {
+    next: () => dispenser.next(),
+    on(event, listener) {
+      events.on(event, listener);
+      return source;
+    },
+    off(event, listener) {
+      events.off(event, listener);
+      return source;
+    },
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+  return source;
+}

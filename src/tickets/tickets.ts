@@ -1,0 +1,39 @@
+import { checkInteger, checkKeys } from '../validate.js';
+import { type InitResult, initCounter } from './init.js';
+import { type CounterSettings, checkName, type InitOptions, STORE_KEYS, type StoreOptions } from './options.js';
+import { type CounterSource, openCounter } from './source.js';
+import { MAX_TICKET } from './store.js';
+
+const KEYS = [...STORE_KEYS, 'table', 'blockSize'];
+const MAX_BLOCK_SIZE = 1_000_000;
+/** PostgreSQL would cut a longer name short. */
+const MAX_TABLE_LENGTH = 63;
+
+export interface TicketOptions extends StoreOptions {
+  /** The table, or in PostgreSQL the sequence. Default: `Tickets64`. */
+  table?: string;
+  /** Tickets taken in one round trip. Those left when the process ends are never used. Default: 1. */
+  blockSize?: number;
+}
+
+export type Tickets = CounterSource<bigint>;
+
+/** Opens a counter that `initTickets` made, or an existing Flickr table or sequence. */
+export async function createTickets(options: TicketOptions): Promise<Tickets> {
+  checkKeys('the options', options, KEYS);
+  return openCounter(options, settingsOf(options), (ticket) => ticket);
+}
+
+/** Creates the counter where it is missing, and raises it to `above`. Never lowers one. */
+export async function initTickets(options: TicketOptions & InitOptions): Promise<InitResult[]> {
+  checkKeys('the options', options, [...KEYS, 'above']);
+  return initCounter(options, settingsOf(options));
+}
+
+function settingsOf({ table = 'Tickets64', blockSize = 1 }: TicketOptions): CounterSettings {
+  return {
+    table: checkName('table', table, MAX_TABLE_LENGTH),
+    blockSize: checkInteger('blockSize', blockSize, 1, MAX_BLOCK_SIZE),
+    maxTicket: MAX_TICKET,
+  };
+}
