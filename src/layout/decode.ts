@@ -70,8 +70,9 @@ function readDigits(text: string, start: number, end: number): number {
   let value = 0;
   for (let index = start; index < end; index++) {
     const digit = text.charCodeAt(index) - DIGIT_ZERO;
-    if (digit < 0 || digit > 9) return -1;
-    value = (value * 10 + digit) | 0;
+    // Unsigned, a negative value is above 9 too.
+    if (digit >>> 0 > 9) return -1;
+    value = (Math.imul(value, 10) + digit) | 0;
   }
   return value;
 }
