@@ -11,7 +11,9 @@ const DURABLE_ENGINES = ['InnoDB', 'MyISAM', 'Aria'];
 const FORGETFUL_INNODB = /^(5\.|10\.[01]\.|10\.2\.[0-3]\b)/;
 /** InnoDB's time for one REPLACE grows with the square of its rows. */
 const MAX_ROWS_WITHOUT_LOCK = 16;
+/** Each wait for the lock holds up every other client, so attempts grow rare while a long backup runs. */
 const LOCK_AGAIN_AFTER_MS = 60_000;
+const MAX_LOCK_AGAIN_AFTER_MS = 960_000;
 
 const STEP = '@@auto_increment_increment';
 // The server closes the connection of a client that is paused while it holds the lock, and a lock that is slow to come
@@ -28,6 +30,7 @@ export class MysqlStore implements CounterStore {
   readonly #table: string;
   #columnMax = MAX_TICKET;
   #mayLockFromMs: number;
+  #failedLocks = 0;
 
   constructor(source: ConnectionSource, settings: StoreSettings) {
     this.name = `${settings.table} on ${source.name}`;
@@ -139,12 +142,14 @@ export class MysqlStore implements CounterStore {
           RESTORE_TIMEOUTS,
         ),
       );
+      this.#failedLocks = 0;
       return { first, last, step };
     } catch (error) {
       await query('UNLOCK TABLES', RESTORE_TIMEOUTS).catch(() => Promise.reject(error));
       const isBusy = hasCode(error, 'ER_LOCK_WAIT_TIMEOUT', 'ER_LOCK_DEADLOCK');
       if (!isBusy && !hasCode(error, 'ER_DBACCESS_DENIED_ERROR', 'ER_TABLEACCESS_DENIED_ERROR')) throw error;
-      this.#mayLockFromMs = performance.now() + LOCK_AGAIN_AFTER_MS;
+      this.#mayLockFromMs =
+        performance.now() + Math.min(LOCK_AGAIN_AFTER_MS * 2 ** this.#failedLocks++, MAX_LOCK_AGAIN_AFTER_MS);
       const reason = isBusy ? 'a long transaction, such as a backup, is using it' : 'this user may not LOCK TABLES';
       const message = `Blocks from ${this.name} are cut to ${MAX_ROWS_WITHOUT_LOCK} tickets, because ${reason}.`;
       this.#settings.warn(new SlotflakeError('COORDINATOR_UNAVAILABLE', message, { cause: error }));
