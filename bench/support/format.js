@@ -1,0 +1,35 @@
+/** Three significant digits, or a whole number from 100 up. */
+export function figure(value) {
+  const digits = Math.abs(value) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 };
+  return value.toLocaleString('en-US', digits);
+}
+
+/** A Markdown table that also reads well in a terminal. The first row's keys are the headings. */
+export function table(rows) {
+  const columns = Object.keys(rows[0]).map((heading) => {
+    const values = rows.map((row) => row[heading] ?? '');
+    const isNumeric = values.some((value) => typeof value === 'number');
+    const texts = [heading, ...values.map((value) => (typeof value === 'number' ? figure(value) : String(value)))];
+    const width = Math.max(3, ...texts.map((text) => text.length));
+    const [head, ...cells] = texts.map((text) => (isNumeric ? text.padStart(width) : text.padEnd(width)));
+    return [head, (isNumeric ? ':' : '').padStart(width, '-'), ...cells];
+  });
+  return columns[0].map((_, line) => `| ${columns.map((cells) => cells[line]).join(' | ')} |`).join('\n');
+}
+
+/** The columns for a result of `withRate`. */
+export function rateColumns({ rate, quartiles }) {
+  return { 'Million/s': rate, Quartiles: quartiles.map(figure).join(' to ') };
+}
+
+export function atLeast(work, value, target, unit) {
+  return verdict(work, `${figure(value)}${unit}`, `≥ ${target}${unit}`, value >= target);
+}
+
+export function atMost(work, value, target, unit) {
+  return verdict(work, `${figure(value)}${unit}`, `≤ ${target}${unit}`, value <= target);
+}
+
+function verdict(work, measured, target, isMet) {
+  return { Work: work, Measured: measured, Target: target, Met: isMet ? 'yes' : '**no**' };
+}

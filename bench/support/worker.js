@@ -1,0 +1,38 @@
+// Runs a module of bench/workers/ in a process of its own, so that no contender shapes another's compiled code or heap.
+import { fileURLToPath } from 'node:url';
+import { spawnOwned } from '../../test/support/process.js';
+
+const HOST = fileURLToPath(new URL('../workers/host.js', import.meta.url));
+
+/** Calls `use` with `count` workers, and ends them. `worker.call(name, ...args)` runs an export, one at a time. */
+export async function withWorkers(module, count, use) {
+  const workers = Array.from({ length: count }, () => startWorker(module));
+  try {
+    return await use(workers);
+  } finally {
+    await Promise.all(workers.map((worker) => worker.stop()));
+  }
+}
+
+export function withWorker(module, use) {
+  return withWorkers(module, 1, ([worker]) => use(worker));
+}
+
+function startWorker(module) {
+  const child = spawnOwned(process.execPath, [...process.execArgv, '--expose-gc', HOST, module], {
+    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
+    serialization: 'advanced',
+  });
+  return {
+    call: (name, ...args) =>
+      new Promise((resolve, reject) => {
+        child.once('message', ({ result }) => resolve(result));
+        child.exited.then(() => reject(new Error(`The ${module} worker ended during ${name}().`)));
+        child.send({ name, args });
+      }),
+    stop() {
+      if (child.connected) child.disconnect();
+      return child.exited;
+    },
+  };
+}

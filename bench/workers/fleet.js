@@ -1,0 +1,50 @@
+// Hosts many generators, which stand for as many pods.
+import { Redis } from 'ioredis';
+import { createGenerator } from 'slotflake';
+import { optionsFor } from '../support/layouts.js';
+
+const generators = [];
+const waiting = new AbortController();
+const troubled = new Set();
+
+/** Answers once the library is loaded. */
+export function ready() {}
+
+/** Boots them all at once. Given one ioredis client they share a connection; given a URL each makes its own. */
+export async function boot({ url, namespace, count, isShared }) {
+  const redis = isShared ? new Redis(url, { lazyConnect: true }) : url;
+  const options = { redis, claimTimeoutMs: 120_000, ...optionsFor(namespace) };
+  generators.push(...(await Promise.all(Array.from({ length: count }, () => createGenerator(options)))));
+}
+
+/** From now on, notes each generator that goes stale or loses its slot. */
+export function watch() {
+  for (const ids of generators) {
+    const note = () => troubled.add(ids);
+    ids.on('stale', note).on('lost', note);
+  }
+}
+
+export function report() {
+  return {
+    slots: generators.flatMap((ids) => ids.status().slots),
+    ids: generators.map((ids) => ids.next()),
+    troubled: troubled.size,
+  };
+}
+
+/** Starts generators that find the pool full, and leaves them asking. */
+export function wait({ url, namespace, count }) {
+  for (let index = 0; index < count; index++) {
+    const { signal } = waiting;
+    createGenerator({ redis: url, signal: AbortSignal.any([signal]), ...optionsFor(namespace) }).then(
+      () => Promise.reject(new Error('A waiter got a slot of a full pool.')),
+      (error) => signal.aborted || Promise.reject(error),
+    );
+  }
+}
+
+export async function close() {
+  waiting.abort();
+  await Promise.all(generators.map((ids) => ids.close()));
+}

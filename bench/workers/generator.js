@@ -1,0 +1,53 @@
+// Measures of one generator that have no peer. The library is loaded late, so that its import can be timed.
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { BATCH_SIZE, keepStrings, keepValues } from './consume.js';
+import { DuplicateCounter } from './duplicates.js';
+
+export async function boot(redis) {
+  const startMs = performance.now();
+  const { createGenerator } = await import('slotflake');
+  const importedMs = performance.now();
+  const ids = await createGenerator({ redis });
+  ids.next();
+  const bootMs = performance.now() - importedMs;
+  await ids.close();
+  return { importMs: importedMs - startMs, bootMs };
+}
+
+/** The live heap, in bytes, before and after `count` IDs, half of them strings. */
+export async function heap(redis, count) {
+  const { createGenerator } = await import('slotflake');
+  const ids = await createGenerator({ redis, slotCount: 64 });
+  const [next, nextString] = [() => ids.next(), () => ids.nextString()];
+  const heapAfter = async (total) => {
+    for (let made = 0; made < total; made += 2 * BATCH_SIZE) {
+      keepValues(next);
+      keepStrings(nextString);
+      await nextTurn();
+    }
+    globalThis.gc();
+    return process.memoryUsage().heapUsed;
+  };
+  const beforeBytes = await heapAfter(count / 10);
+  const afterBytes = await heapAfter(count);
+  await ids.close();
+  return { beforeBytes, afterBytes };
+}
+
+export async function take(redis, count, slotCount) {
+  const { createGenerator } = await import('slotflake');
+  const ids = await createGenerator({ redis, slotCount });
+  const startMs = performance.now();
+  let [lastTurnMs, longestBlockMs] = [startMs, 0];
+  const noteTurn = () => {
+    longestBlockMs = Math.max(longestBlockMs, performance.now() - lastTurnMs);
+    lastTurnMs = performance.now();
+  };
+  const timer = setInterval(noteTurn, 1);
+  const taken = await ids.take(count);
+  noteTurn();
+  clearInterval(timer);
+  const elapsedMs = lastTurnMs - startMs;
+  await ids.close();
+  return { elapsedMs, longestBlockMs, duplicates: new DuplicateCounter().count(taken) };
+}
