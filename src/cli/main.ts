@@ -10,6 +10,7 @@ import { addLayoutsCommand } from './layouts.js';
 import { addRangeCommand } from './range.js';
 import { addTicketsCommand } from './tickets.js';
 import { addUserIdCommand } from './user-id.js';
+import { addWorkersCommand } from './workers.js';
 
 const EXIT_FAILED = 1;
 const EXIT_WRONG_USAGE = 2;
@@ -25,6 +26,7 @@ addDecodeCommand(program);
 addComposeCommand(program);
 addRangeCommand(program);
 addLayoutsCommand(program);
+addWorkersCommand(program);
 addTicketsCommand(program);
 addUserIdCommand(program);
 

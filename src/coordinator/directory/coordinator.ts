@@ -16,22 +16,25 @@ import {
 import type { HistoryRecord } from '../history.js';
 import { claim, emptyLedger, type Ledger, release } from './ledger.js';
 
+export const NAMESPACES_FOLDER = 'namespaces';
+export const LEDGER_CELL = 'ledger';
+
 const HISTORY_LENGTH = 2000;
 const PERMANENT_CODES = ['EACCES', 'EPERM', 'EROFS', 'ENOTDIR', 'ENAMETOOLONG'];
 
 /** Coordinates the processes of one host through files. A grant is on disk before it is returned. */
 export class DirectoryCoordinator implements Coordinator {
-  private readonly path: string;
-  private readonly ledger: DurableValue;
+  readonly path: string;
+  readonly ledger: DurableValue;
   /** Apart from the ledger, so that heartbeats do not rewrite it. */
-  private readonly history: DurableValue;
+  readonly history: DurableValue;
 
   constructor(
     directory: string,
     private readonly namespace: string,
   ) {
-    this.path = join(directory, 'namespaces', folderOf(namespace));
-    this.ledger = new DurableValue(join(this.path, 'ledger'));
+    this.path = join(directory, NAMESPACES_FOLDER, folderOf(namespace));
+    this.ledger = new DurableValue(join(this.path, LEDGER_CELL));
     this.history = new DurableValue(join(this.path, 'history'));
   }
 
@@ -65,8 +68,8 @@ export class DirectoryCoordinator implements Coordinator {
 
   close(): void {}
 
-  /** Undefined when there is no ledger. */
-  private async change<Result>(step: (ledger: Ledger, records: HistoryRecord[], nowMs: number) => Result) {
+  /** Runs `step` on the ledger, atomically. Undefined when there is no ledger. */
+  async change<Result>(step: (ledger: Ledger, records: HistoryRecord[], nowMs: number) => Result) {
     const outcome = await this.ledger.update((text) => {
       const ledger = this.parse(text);
       const records: HistoryRecord[] = [];
@@ -88,7 +91,7 @@ export class DirectoryCoordinator implements Coordinator {
     await this.history.update(add);
   }
 
-  private parse(text: string): Ledger {
+  parse(text: string): Ledger {
     let ledger: Ledger;
     try {
       ledger = JSON.parse(text);

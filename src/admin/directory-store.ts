@@ -1,0 +1,67 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { DirectoryCoordinator, LEDGER_CELL, NAMESPACES_FOLDER } from '../coordinator/directory/coordinator.js';
+import { emptyLedger, type Ledger } from '../coordinator/directory/ledger.js';
+import type { HistoryRecord } from '../coordinator/history.js';
+import { DurableValue } from '../storage/durable-value.js';
+import { hasCode } from '../storage/files.js';
+import { printable } from '../validate.js';
+import { settle } from './settle.js';
+import type { FormerLayout, NamespaceList, State, Store } from './store.js';
+
+type MigratedLedger = Ledger & { formerLayouts?: FormerLayout[] };
+
+export class DirectoryStore implements Store {
+  readonly name: string;
+  readonly coordinator: DirectoryCoordinator;
+
+  constructor(
+    private readonly directory: string,
+    private readonly namespace: string,
+  ) {
+    this.name = printable(directory);
+    this.coordinator = new DirectoryCoordinator(directory, namespace);
+  }
+
+  async read(): Promise<State> {
+    const text = await this.coordinator.ledger.read();
+    const ledger: MigratedLedger = text === undefined ? emptyLedger(this.namespace) : this.coordinator.parse(text);
+    const { pinOpenUntilMs, fenceMs, seenMs, entries, formerLayouts = [] } = ledger;
+    return {
+      nowMs: Date.now(),
+      layout: ledger.layout ?? undefined,
+      quorumSize: 1,
+      pinOpenUntilMs,
+      isStopped: ledger.migrating !== undefined,
+      fenceMs,
+      seenMs,
+      isSuspect: false,
+      entries,
+      formerLayouts,
+    };
+  }
+
+  async history(): Promise<HistoryRecord[]> {
+    return JSON.parse((await this.coordinator.history.read()) ?? '[]');
+  }
+
+  async list(): Promise<NamespaceList> {
+    const parent = join(this.directory, NAMESPACES_FOLDER);
+    const folders = await readdir(parent, { withFileTypes: true }).catch((error) => {
+      if (hasCode(error, 'ENOENT')) return [];
+      throw error;
+    });
+    const { values, errors } = await settle(
+      folders
+        .filter((folder) => folder.isDirectory())
+        .map(async ({ name }) => {
+          const text = await new DurableValue(join(parent, name, LEDGER_CELL)).read();
+          const ledger = text === undefined ? undefined : this.coordinator.parse(text);
+          return ledger?.layout ? [{ name: ledger.namespace }] : [];
+        }),
+    );
+    return { namespaces: values.flat(), isComplete: errors.length === 0 };
+  }
+
+  close(): void {}
+}

@@ -1,0 +1,28 @@
+import { messageOf } from '../errors.js';
+import { printable } from '../validate.js';
+import { settle } from './settle.js';
+import type { Store } from './store.js';
+
+const MAX_NAMES_SHOWN = 50;
+
+/** Says that a namespace does not exist, and which ones do. */
+export async function describeMissing(stores: Store[], namespace: string): Promise<string> {
+  return `The namespace "${printable(namespace)}" does not exist. ${await describeOthers(stores)}`;
+}
+
+async function describeOthers(stores: Store[]): Promise<string> {
+  const { values: lists, errors } = await settle(stores.map((store) => store.list()));
+  if (lists.length === 0) return `The others cannot be listed: ${messageOf(errors[0])}`;
+  const labels = lists
+    .flatMap((list) => list.namespaces)
+    .map(({ name, keyPrefix }) => {
+      if (keyPrefix === undefined) return `"${name}"`;
+      return `"${name}" (with ${keyPrefix === '' ? 'no keyPrefix' : `keyPrefix=${keyPrefix}`})`;
+    });
+  const names = [...new Set(labels)].sort().map(printable);
+  const more = names.length > MAX_NAMES_SHOWN ? ` and ${names.length - MAX_NAMES_SHOWN} more` : '';
+  const isComplete = lists.some((list) => list.isComplete);
+  const caveat = isComplete ? '' : ' The search was cut short, so there may be more.';
+  if (names.length === 0) return `No other was found.${caveat}`;
+  return `These do: ${names.slice(0, MAX_NAMES_SHOWN).join(', ')}${more}.${caveat}`;
+}

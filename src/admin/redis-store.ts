@@ -1,0 +1,81 @@
+import { unknownFormat } from '../coordinator/coordinator.js';
+import type { HistoryRecord } from '../coordinator/history.js';
+import type { RedisCoordinator } from '../coordinator/redis/coordinator.js';
+import type { Endpoint } from '../coordinator/redis/endpoint.js';
+import { formatAddress, pairsOf } from '../coordinator/redis/server.js';
+import { parseEntry } from '../coordinator/redis/stored.js';
+import { FORMAT } from '../protocol.js';
+import { printable } from '../validate.js';
+import { readInfo, readTimeMs } from './redis-info.js';
+import { scanNamespaces } from './redis-scan.js';
+import type { FormerLayout, NamespaceList, State, Store } from './store.js';
+
+export class RedisStore implements Store {
+  readonly name: string;
+
+  constructor(
+    readonly member: RedisCoordinator,
+    readonly endpoint: Endpoint,
+  ) {
+    const address = formatAddress(endpoint.addresses[0]);
+    const cluster = endpoint.kind === 'cluster' ? 'the Cluster at ' : '';
+    this.name = printable(endpoint.kind === 'sentinel' ? `${endpoint.primaryName} via ${address}` : cluster + address);
+  }
+
+  read(): Promise<State> {
+    return this.member.route.run(async (server, epoch) => {
+      const [hash, nowMs, info] = await Promise.all([
+        server.call('HGETALL', this.member.keys.hash),
+        readTimeMs(server),
+        readInfo(server, 'replication'),
+      ]);
+      const fields = pairsOf(hash);
+      const format = fields.get('format');
+      if (format !== undefined && format !== String(FORMAT)) throw unknownFormat(printable(format));
+      const number = (name: string) => Number(fields.get(name) ?? 0);
+      // Where scripts get no replication ID none is stored, and each claim fences itself.
+      const isSameHistory = fields.get('generation') === info?.get('master_replid');
+      const isSameTerm = epoch === '' || epoch === fields.get('epoch');
+      return {
+        nowMs,
+        layout: fields.get('layout'),
+        quorumSize: number('quorum'),
+        pinOpenUntilMs: number('pinOpenUntil'),
+        isStopped: fields.has('migrating'),
+        fenceMs: number('fence'),
+        seenMs: number('seen'),
+        isSuspect: fields.has('generation') && !(isSameHistory && isSameTerm),
+        entries: [...fields]
+          .filter(([name]) => name.startsWith('s:'))
+          .map(([name, text]) => parseEntry(Number(name.slice(2)), text)),
+        formerLayouts: fields.get('formerLayouts')?.trimEnd().split('\n').map(parseFormerLayout) ?? [],
+      };
+    });
+  }
+
+  async history(): Promise<HistoryRecord[]> {
+    const lines = await this.member.route.run((server) => server.call('LRANGE', this.member.keys.history, 0, -1));
+    return (lines as string[]).flatMap(parseRecord);
+  }
+
+  list(): Promise<NamespaceList> {
+    return this.member.route.run((server) => scanNamespaces(server, this.endpoint));
+  }
+
+  close(): void {
+    this.member.close();
+  }
+}
+
+function parseFormerLayout(line: string): FormerLayout {
+  const [untilMs, layout = ''] = line.split(' ');
+  return { layout, untilMs: Number(untilMs) };
+}
+
+function parseRecord(line: string): HistoryRecord[] {
+  const [kind, at, first, ...rest] = line.split(' ');
+  const atMs = Number(at);
+  if (kind === 'loss') return [{ kind, atMs, seenMs: Number(first), fenceMs: Number(rest[0]) }];
+  if (kind !== 'claim' && kind !== 'release' && kind !== 'expire') return [];
+  return [{ kind, atMs, entry: parseEntry(Number(first), rest.join(' ')) }];
+}

@@ -1,0 +1,43 @@
+import type { SlotEntry } from '../coordinator/coordinator.js';
+import type { HistoryRecord } from '../coordinator/history.js';
+
+/** A layout that the namespace was migrated from. None of its IDs is dated after `untilMs`. */
+export interface FormerLayout {
+  layout: string;
+  untilMs: number;
+}
+
+/** All that one member holds for a namespace, short of its history. */
+export interface State {
+  nowMs: number;
+  /** The pinned layout's signature. Undefined where the namespace was never used, or was lost. */
+  layout: string | undefined;
+  quorumSize: number;
+  pinOpenUntilMs: number;
+  /** Whether a migration has stopped claims. */
+  isStopped: boolean;
+  fenceMs: number;
+  seenMs: number;
+  /** Whether calls after `seenMs` may have been forgotten, with no claim since to put that on record. */
+  isSuspect: boolean;
+  entries: SlotEntry[];
+  /** Oldest first. */
+  formerLayouts: FormerLayout[];
+}
+
+export interface NamespaceList {
+  namespaces: { name: string; keyPrefix?: string }[];
+  isComplete: boolean;
+}
+
+/** A namespace as administrators see it on one member: a Redis, however it is reached, or a directory. */
+export interface Store {
+  /** Printable, and free of passwords. */
+  readonly name: string;
+  read(): Promise<State>;
+  /** Newest first. */
+  history(): Promise<HistoryRecord[]>;
+  /** Every namespace on this member. */
+  list(): Promise<NamespaceList>;
+  close(): void;
+}

@@ -1,0 +1,63 @@
+import { randomUUID } from 'node:crypto';
+import { afterAll, beforeAll } from 'vitest';
+import { createGenerator } from '../../src/index.js';
+import { slotflake } from '../support/cli.js';
+import { startCluster } from '../support/cluster.js';
+import { temporaryDirectory } from '../support/process.js';
+import { startQuorum } from '../support/quorum.js';
+import { startRedis } from '../support/redis.js';
+import { startSentinel } from '../support/sentinel.js';
+
+// No test here that shares a topology wants a failover, however busy the machine is.
+const PATIENT_MS = 30_000;
+const STARTERS = {
+  directory: async () => ({ directory: temporaryDirectory(), stop() {} }),
+  redis: startRedis,
+  sentinel: () => startSentinel({ downAfterMs: PATIENT_MS }),
+  cluster: () => startCluster({ nodeTimeoutMs: PATIENT_MS }),
+  quorum: startQuorum,
+};
+export const KINDS = Object.keys(STARTERS);
+
+/** One coordinator of each kind for the tests of a file, which keep apart by namespace. */
+export function useCoordinators(kinds = KINDS) {
+  const coordinators = {};
+  beforeAll(() =>
+    Promise.all(kinds.map(async (kind) => Object.assign(coordinators, { [kind]: await STARTERS[kind]() }))),
+  );
+  afterAll(() => Promise.all(Object.values(coordinators).map((coordinator) => coordinator.stop())));
+  return coordinators;
+}
+
+/** A namespace, new unless named, with the ways to use it: as a pod, and from the command line. */
+export function namespaceOn({ url, directory }, namespace = randomUUID()) {
+  const options = directory ? { directory, namespace } : { redis: url, namespace };
+  const where = directory ? ['--directory', directory] : [url].flat().flatMap((each) => ['--redis', each]);
+  const flags = [...where, '--namespace', namespace];
+  const run = (...args) => slotflake([...args, ...flags]);
+  const boot = (own) => createGenerator({ ...options, ...own });
+  return {
+    namespace,
+    options,
+    flags,
+    key: `slotflake:{${namespace}}`,
+    run,
+    json: async (...args) => JSON.parse((await run(...args, '--json')).stdout),
+    boot,
+    /** Boots a pod, takes one ID and stops the pod. */
+    async oneId(own) {
+      const ids = await boot(own);
+      return ids.nextAsync().finally(() => ids.close());
+    },
+  };
+}
+
+/** Runs `work` with a server or topology of its own. */
+export async function withOwn(starting, work) {
+  const own = await starting;
+  try {
+    return await work(own);
+  } finally {
+    await own.stop();
+  }
+}
