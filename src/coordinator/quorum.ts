@@ -100,9 +100,10 @@ export class Quorum implements Coordinator {
       (reply) => reply.outcome === 'granted',
     );
     const refusals = answers.flatMap(({ value }) => (value.outcome === 'granted' ? [] : [value]));
-    // A member with another pin may be serving another fleet, whose IDs the other members know nothing of.
-    const mismatch = refusals.find(({ outcome }) => outcome === 'layout' || outcome === 'quorum');
-    if (mismatch && !request.isRunning) return mismatch;
+    const mismatches = refusals.filter(({ outcome }) => outcome === 'layout' || outcome === 'quorum');
+    // A member with another pin may be serving another fleet, so one is enough to end a boot. A running generator
+    // stops for good on a mismatch, so that takes a majority.
+    if (mismatches[0] && (!request.isRunning || mismatches.length >= this.majority)) return mismatches[0];
 
     const granted = answers.filter((answer): answer is Answer<MemberGrant> => answer.value.outcome === 'granted');
     const distinct = granted.filter((one, index) => !granted.slice(0, index).some((other) => isSameServer(one, other)));
@@ -112,7 +113,7 @@ export class Quorum implements Coordinator {
         'Two members of the quorum are one Redis server. Name independent servers.',
       );
     }
-    const refusal = mismatch ?? refusals[0];
+    const refusal = refusals.find((each) => !mismatches.includes(each));
     if (distinct.length < this.majority && refusal) return refusal;
     this.requireMajority({ answers: distinct, errors });
     this.graceMs = GRACE_MS;

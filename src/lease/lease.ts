@@ -57,7 +57,7 @@ export class Lease {
   private lastAttempt: Moment;
   private cancelTimer = () => {};
   private failures = 0;
-  private isClosed = false;
+  private isStopped = false;
 
   constructor(
     private readonly settings: LeaseSettings,
@@ -98,9 +98,7 @@ export class Lease {
   /** Returns the slots whose release the coordinator confirmed. The others expire by themselves. */
   async close(): Promise<readonly number[]> {
     // The release hands the rest of each range to the next holder, so issuing and claiming stop first, and for good.
-    this.isClosed = true;
-    this.issuer.stop();
-    this.cancelTimer();
+    this.stop();
 
     const held = this.slots;
     this.slots = [];
@@ -119,25 +117,34 @@ export class Lease {
     return released;
   }
 
+  private stop(): void {
+    this.isStopped = true;
+    this.issuer.stop();
+    this.cancelTimer();
+  }
+
   private isOverdue(): boolean {
     return this.lastAttempt.elapsedMs() > (this.problem ? OUTAGE_SILENCE_MS : HORIZON_MS - RESERVE_MS);
   }
 
   private async claim(): Promise<void> {
-    if (this.isClosed) return;
+    if (this.isStopped) return;
     this.cancelTimer();
     this.observer.beforeClaim();
     const sent = new Moment(this.system);
     const request = this.request();
     const reply = await this.coordinator.claim(request).catch(asSlotflakeError);
     this.inFlight = undefined;
-    if (this.isClosed) return;
+    if (this.isStopped) return;
 
     this.lastAttempt = sent;
     this.problem = reply instanceof SlotflakeError ? reply : this.apply(reply, request, sent);
     this.failures = this.problem ? this.failures + 1 : 0;
     this.isRunning ||= !this.problem && this.opensAtMs <= this.clock.nowMs();
-    this.cancelTimer = this.system.setTimer(() => this.renew(), this.nextDelayMs());
+    // IDs of two layouts can collide, so the ranges in hand are no longer safe. Nor may it ask again: after a loss, it
+    // would take the pin back from the fleet that replaced it.
+    if (this.problem?.code === 'LAYOUT_MISMATCH') this.stop();
+    else this.cancelTimer = this.system.setTimer(() => this.renew(), this.nextDelayMs());
     this.observer.afterClaim(this.system.monotonicMs() - sent.monotonicMs);
   }
 
@@ -165,8 +172,6 @@ export class Lease {
     this.rollbackMs = behindMs > ROLLBACK_LIMIT_MS ? behindMs : 0;
     this.clock.hear(reply.nowMs, sent);
 
-    // IDs of two layouts can collide, so even the ranges in hand are no longer safe.
-    if (reply.outcome === 'layout' || reply.outcome === 'quorum') this.issuer.stop();
     if (reply.outcome !== 'granted' && (reply.outcome !== 'skew' || this.rollbackMs === 0)) {
       return refusalError(reply, request);
     }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { emptyLedger } from '../../src/coordinator/directory/ledger.js';
 import { decode } from '../../src/index.js';
 import { failure } from './errors.js';
 import { createWorld } from './virtual.js';
@@ -83,14 +84,18 @@ test('losing one of several slots lowers capacity until it is replaced, with no 
   expect(slotsUsed()).toEqual(new Set([0, 1, 2]));
 });
 
-test('a generator whose namespace now has another layout stops at once', async () => {
+test('a generator whose namespace now has another layout stops at once, and for good', async () => {
   const world = createWorld();
   const ids = await world.boot();
   ids.next();
   Object.assign(world.ledger, { layout: 'another', pinOpenUntilMs: 0 });
   await world.pass(1000);
   expect(() => ids.next()).toThrow(failure('LAYOUT_MISMATCH'));
-  await expect(ids.nextAsync()).rejects.toThrow(failure('LAYOUT_MISMATCH'));
+
+  world.ledger = emptyLedger('default');
+  await world.pass(60_000);
+  await expect(world.settle(ids.nextAsync())).rejects.toThrow(failure('LAYOUT_MISMATCH'));
+  expect(world.ledger.layout).toBeNull();
 });
 
 test('close stops even a burst at once, releases up to the last ID, and can be called twice', async () => {
