@@ -1,3 +1,4 @@
+import mysql from 'mysql2/promise';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { createTickets, initTickets } from '../../src/tickets/index.js';
 import { flickrTable, interleaved, startMariaDb } from '../support/mariadb.js';
@@ -23,6 +24,12 @@ async function newCounter(more) {
   const options = { mysql: proxies.map(({ port }) => odd.urlAt(port)), table: newTable() };
   await initTickets({ ...options, ...more });
   return { options, toOdd: proxies[0], toEven: proxies[1] };
+}
+
+async function reconnect(proxy) {
+  proxy.cut();
+  await waitFor('the connections to close', () => proxy.connectionCount === 0);
+  proxy.heal();
 }
 
 /** For new connections, as after a restart. */
@@ -136,11 +143,31 @@ test.each([
   const { options, toEven } = await newCounter();
   const tickets = await open(options);
   await setEven(step, offset);
-  toEven.cut();
-  await waitFor('the connection to close', () => toEven.connectionCount === 0);
-  toEven.heal();
+  await reconnect(toEven);
   expect(await takeInTurn(tickets, 4)).toEqual([1n, 3n, 5n, 7n]);
   expect(tickets.warnings).toMatchObject([failure('INVALID_OPTION', 'had step 2 and offset 2')]);
+});
+
+test('a running client follows a server to fewer numbers, and never back to more', async () => {
+  const { options, toEven } = await newCounter();
+  const tickets = await open({ ...options, mysql: options.mysql[1] });
+  await setEven(4, 4);
+  await reconnect(toEven);
+  expect((await takeInTurn(tickets, 2)).map((ticket) => ticket % 4n)).toEqual([0n, 0n]);
+  await setEven(2, 2);
+  await reconnect(toEven);
+  await expect(tickets.next()).rejects.toMatchObject(failure('INVALID_OPTION', 'now has step 2'));
+});
+
+test('a server that answers reads but hangs on writes is skipped', async () => {
+  const { options } = await newCounter();
+  const backup = await mysql.createConnection(even.url);
+  onTestFinished(() => backup.destroy());
+  await backup.query('FLUSH TABLES WITH READ LOCK');
+  const tickets = await open(options);
+  expect((await takeInTurn(tickets, 200)).filter(isEven)).toEqual([]);
+  await backup.query('UNLOCK TABLES');
+  await untilEven(tickets);
 });
 
 test('while one server is down, the other is not trusted with settings that it never had', async () => {
