@@ -1,8 +1,9 @@
-import { type Command, Option } from 'commander';
-import { ENCODINGS, type Encoding, formatId } from '../layout/encodings.js';
+import type { Command } from 'commander';
+import { type Encoding, formatId } from '../layout/encodings.js';
 import { checkInteger, printable } from '../validate.js';
 import { wholeNumber } from './arguments.js';
 import { addGeneratorFlags, type GeneratorFlags, generatorOptionsOf } from './coordinator-flags.js';
+import { encodingOption } from './encoding-option.js';
 import { print } from './output.js';
 
 const IDS_PER_WRITE = 8192;
@@ -18,7 +19,7 @@ export function addGenerateCommand(program: Command): void {
     .command('generate')
     .description('Lease a slot, print new IDs one a line, and release the slot.')
     .option('-n, --count <count>', 'how many IDs', wholeNumber, 1)
-    .addOption(new Option('--encoding <encoding>', 'how to write them').choices(ENCODINGS).default('decimal'))
+    .addOption(encodingOption())
     .option('--json', 'print each ID as a JSON string');
   addGeneratorFlags(command)
     .addHelpText(
