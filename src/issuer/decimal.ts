@@ -2,31 +2,53 @@ const TAIL_DIGITS = 4;
 const TAIL_END = 10 ** TAIL_DIGITS;
 const ZERO = 48;
 
-/** Writes a rising run of IDs in decimal. Neighbours share all but their last digits, so only those are worked out. */
-export class DecimalRun {
-  private head = '';
-  private tail = TAIL_END;
+type HeadCodes = Uint8Array & Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14, number>;
 
-  /** The text of the ID `step` above the last one, or undefined when that takes a `restart`. */
-  advance(step: number): string | undefined {
-    const tail = this.tail + step;
-    if (tail >= TAIL_END) return undefined;
-    this.tail = tail;
-    return (
-      this.head +
-      String.fromCharCode(
-        ZERO + ((tail / 1000) | 0),
-        ZERO + (((tail / 100) | 0) % 10),
-        ZERO + (((tail / 10) | 0) % 10),
-        ZERO + (tail % 10),
-      )
-    );
+/**
+ * Writes IDs in decimal. Neighbours share all but their last digits, so it keeps the head of the last ID that it
+ * converted in full, and works out only the tail of the others. `high` and `low` are an ID's unsigned 32-bit halves.
+ */
+export class DecimalWriter {
+  private readonly head = new Uint8Array(19 - TAIL_DIGITS) as HeadCodes;
+  private digits = 0;
+  private high = 0;
+  /** The low half that goes with a tail of 0000. */
+  private lowAtZero = Number.POSITIVE_INFINITY;
+
+  /** The text of an ID that has the same head as the last one converted, or else undefined. */
+  near(high: number, low: number): string | undefined {
+    const tail = low - this.lowAtZero;
+    if (high !== this.high || tail < 0 || tail >= TAIL_END) return undefined;
+    const units = tail >>> 0;
+    const tens = (units / 10) >>> 0;
+    const hundreds = (units / 100) >>> 0;
+    const thousands = (units / 1000) >>> 0;
+    const a = ZERO + thousands;
+    const b = ZERO + hundreds - thousands * 10;
+    const c = ZERO + tens - hundreds * 10;
+    const d = ZERO + units - tens * 10;
+    const h = this.head;
+    // Joining head and tail would give a rope, which takes longer to flatten than `toString` takes. A spread is
+    // slower than these lists, too.
+    // biome-ignore format: one character code to a line would hide the pattern
+    return this.digits === 19
+      ? String.fromCharCode(h[0], h[1], h[2], h[3], h[4], h[5], h[6], h[7], h[8], h[9], h[10], h[11], h[12], h[13], h[14], a, b, c, d)
+      : String.fromCharCode(h[0], h[1], h[2], h[3], h[4], h[5], h[6], h[7], h[8], h[9], h[10], h[11], h[12], h[13], a, b, c, d);
   }
 
-  restart(id: bigint): string {
+  convert(id: bigint, high: number, low: number): string {
     const text = id.toString();
-    this.head = text.slice(0, -TAIL_DIGITS);
-    this.tail = text.length > TAIL_DIGITS ? Number(text.slice(-TAIL_DIGITS)) : TAIL_END;
+    // With 22 bits below the time, IDs have these lengths from an epoch's first year to its 75th.
+    if (text.length !== 18 && text.length !== 19) return text;
+    let tail = 0;
+    for (let index = 0; index < text.length; index++) {
+      const code = text.charCodeAt(index);
+      if (index < text.length - TAIL_DIGITS) this.head[index] = code;
+      else tail = tail * 10 + code - ZERO;
+    }
+    this.digits = text.length;
+    this.high = high;
+    this.lowAtZero = low - tail;
     return text;
   }
 }

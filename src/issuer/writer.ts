@@ -1,7 +1,7 @@
 import { endianness } from 'node:os';
 import type { Layout } from '../layout/layout.js';
 import { invalidOption } from '../validate.js';
-import { DecimalRun } from './decimal.js';
+import { DecimalWriter } from './decimal.js';
 import type { Issuer } from './issuer.js';
 import { Shuffle } from './shuffle.js';
 
@@ -10,15 +10,12 @@ const LOW = endianness() === 'LE' ? 0 : 1;
 const HIGH = 1 - LOW;
 
 /** This many IDs within one millisecond make a burst. */
-const BURST_IDS = 32;
+const BURST_IDS = 16;
 /** In a burst, one clock read dates this many IDs. */
 const BURST_RUN_IDS = 64;
 /** Short enough that `take` can yield in time, whatever the layout. */
 const FILL_RUN_IDS = 16_384;
 
-// Writing two 32-bit halves and reading them as one cell is much faster than BigInt shifts.
-const cell = new BigUint64Array(1);
-const halves = new Int32Array(cell.buffer);
 const resolved = Promise.resolve();
 
 /**
@@ -26,9 +23,10 @@ const resolved = Promise.resolve();
  * an ID is the one before plus a constant.
  */
 export class IdWriter {
-  private high = 0;
-  /** The low half of the last ID given, or one step before a new run. */
-  private low = 0;
+  /** The next ID of the run, and the step to the one after. V8 adds such cells as machine words. */
+  private readonly cells = new BigUint64Array(2);
+  /** The next ID again, as two 32-bit halves. Working on those is much faster than BigInt shifts. */
+  private readonly halves = new Uint32Array(this.cells.buffer, 0, 2);
   private leftInRun = 0;
   private taken = 0;
 
@@ -36,9 +34,7 @@ export class IdWriter {
   private idsInBurst = 0;
   private isBursting = false;
 
-  private readonly decimal = new DecimalRun();
-  /** `leftInRun` just after the last decimal ID, which shows whether the next one is its neighbour. */
-  private leftAfterDecimal = -1;
+  private readonly decimal = new DecimalWriter();
 
   private readonly step: number;
   /** A run stays within one block of this many sequence numbers, so that it never carries into the high half. */
@@ -59,6 +55,7 @@ export class IdWriter {
     this.shuffle = layout.shuffled ? new Shuffle(issuer.sequenceEnd) : undefined;
     const hasRuns = !layout.shuffled && sequence < 30;
     this.step = hasRuns ? 1 << sequence : 0;
+    this.cells[1] = BigInt(this.step);
     this.blockIds = hasRuns ? Math.min(issuer.sequenceEnd, WORD / this.step) | 0 : 1;
   }
 
@@ -69,22 +66,20 @@ export class IdWriter {
   next(): bigint {
     if (this.leftInRun === 0) this.startRun();
     this.leftInRun--;
-    this.low = (this.low + this.step) | 0;
-    halves[LOW] = this.low;
-    halves[HIGH] = this.high;
-    return cell[0] as bigint;
+    const { cells } = this;
+    const id = cells[0] as bigint;
+    cells[0] = id + (cells[1] as bigint);
+    return id;
   }
 
   nextString(): string {
     if (this.leftInRun === 0) this.startRun();
-    const text = this.leftInRun === this.leftAfterDecimal ? this.decimal.advance(this.step) : undefined;
-    if (text === undefined) {
-      const id = this.next();
-      this.leftAfterDecimal = this.leftInRun;
-      return this.leftInRun === 0 ? id.toString() : this.decimal.restart(id);
-    }
-    this.leftAfterDecimal = --this.leftInRun;
-    this.low = (this.low + this.step) | 0;
+    const { cells, halves } = this;
+    const high = halves[HIGH] as number;
+    const low = halves[LOW] as number;
+    const text = this.decimal.near(high, low) ?? this.decimal.convert(cells[0] as bigint, high, low);
+    this.leftInRun--;
+    cells[0] = (cells[0] as bigint) + (cells[1] as bigint);
     return text;
   }
 
@@ -97,7 +92,8 @@ export class IdWriter {
   /** As `nextHere`, but writes a run into an array's 32-bit `words` from ID `index` on. Returns the index after it. */
   fillHere(words: Int32Array, index: number, isSigned: boolean): number {
     this.takeRun(Math.min(words.length / 2 - index, FILL_RUN_IDS));
-    const { high, step } = this;
+    const { halves, step } = this;
+    const high = (halves[HIGH] as number) | 0;
     const runEnd = index + this.leftInRun;
     this.leftInRun = 0;
     if (high < 0 && isSigned) {
@@ -105,11 +101,11 @@ export class IdWriter {
         'IDs of this layout have passed 2^63, which a BigInt64Array cannot hold. Use a BigUint64Array.',
       );
     }
-    let { low } = this;
+    let low = (halves[LOW] as number) | 0;
     for (let word = index * 2; word < runEnd * 2; word += 2) {
-      low = (low + step) | 0;
       words[word + LOW] = low;
       words[word + HIGH] = high;
+      low = (low + step) | 0;
     }
     return runEnd;
   }
@@ -150,7 +146,6 @@ export class IdWriter {
     issuer.sequence = position + length;
     this.taken += length;
     this.leftInRun = length;
-    this.leftAfterDecimal = -1;
 
     // Each product is exact, being a whole number times a power of two, and `|` keeps its low 32 bits.
     const datacenterNumber = Math.floor(issuer.slot / this.machines);
@@ -158,7 +153,7 @@ export class IdWriter {
     const datacenter = datacenterNumber * scales.datacenter;
     const machine = (issuer.slot - datacenterNumber * this.machines) * scales.machine;
     const sequence = (this.shuffle ? this.shuffle.deal(position) : position) * scales.sequence;
-    this.high = (time / WORD) | (datacenter / WORD) | (machine / WORD) | (sequence / WORD);
-    this.low = ((time | datacenter | machine | sequence) - this.step) | 0;
+    this.halves[HIGH] = (time / WORD) | (datacenter / WORD) | (machine / WORD) | (sequence / WORD);
+    this.halves[LOW] = time | datacenter | machine | sequence;
   }
 }
