@@ -1,11 +1,14 @@
 // The files of a compare-and-swap cell. Its directory holds one empty marker, head.<version>.<random>, which names the
 // current data, data.<version>.<random>. A commit renames the marker, and so fails if anyone else committed first.
 // No name is used twice, so a writer that slept for any length of time cannot commit on what it read before.
+//
+// Only the waits for the disk are asynchronous. Each await costs a turn of the event loop, and a busy process that
+// needed many turns between its read and its commit would lose every race.
 import { randomBytes } from 'node:crypto';
-import { mkdir, readdir, readFile, rename, rm } from 'node:fs/promises';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode, syncAncestors, syncDirectory, writeNewFile } from './files.js';
+import { hasCode, syncAncestors, syncToDisk } from './files.js';
 
 const FILE_NAME = /^(head|data)\.(\d+)\.([0-9a-f]+)$/;
 const LOOKS_BEFORE_DAMAGED = 10;
@@ -28,17 +31,18 @@ const fileOf = (cell: string, kind: 'head' | 'data', { version, random }: Revisi
 
 export async function createCell(cell: string, text: string): Promise<boolean> {
   // A rename would replace an empty directory, which is a damaged cell and must not start again.
-  if (await list(cell)) return false;
+  if (list(cell)) return false;
   const first = newRevision(0);
   const draft = join(dirname(cell), `.${basename(cell)}.${first.random}`);
-  await mkdir(draft, { recursive: true });
+  mkdirSync(draft, { recursive: true });
   try {
-    await writeNewFile(fileOf(draft, 'data', first), text);
-    await writeNewFile(fileOf(draft, 'head', first), '');
-    await syncDirectory(draft);
-    await rename(draft, cell);
+    const [data, head] = [fileOf(draft, 'data', first), fileOf(draft, 'head', first)];
+    writeFileSync(data, text, { flag: 'wx' });
+    writeFileSync(head, '', { flag: 'wx' });
+    await Promise.all([data, head, draft].map(syncToDisk));
+    renameSync(draft, cell);
   } catch (error) {
-    await rm(draft, { recursive: true, force: true });
+    rmSync(draft, { recursive: true, force: true });
     if (hasCode(error, 'ENOTEMPTY', 'EEXIST')) return false;
     throw error;
   }
@@ -51,7 +55,7 @@ export async function readCell(cell: string): Promise<Snapshot | undefined | typ
   if (!head) return undefined;
   const file = fileOf(cell, 'data', head);
   try {
-    return { ...head, text: await readFile(file, 'utf8') };
+    return { ...head, text: readFileSync(file, 'utf8') };
   } catch (error) {
     if (!hasCode(error, 'ENOENT')) throw error;
     // Data is deleted only after its marker has moved on.
@@ -65,28 +69,29 @@ export async function commitCell(cell: string, base: Snapshot, text: string): Pr
   // The creator, or the last writer, may have been stopped between its rename and its sync.
   if (base.version === 0) await syncAncestors(cell);
   if (text === base.text) {
-    await syncDirectory(cell);
+    await syncToDisk(cell);
     return true;
   }
 
   const next = newRevision(base.version + 1);
+  const data = fileOf(cell, 'data', next);
   try {
-    await writeNewFile(fileOf(cell, 'data', next), text);
-    await syncDirectory(cell);
-    await rename(fileOf(cell, 'head', base), fileOf(cell, 'head', next));
+    writeFileSync(data, text, { flag: 'wx' });
+    await Promise.all([data, cell].map(syncToDisk));
+    renameSync(fileOf(cell, 'head', base), fileOf(cell, 'head', next));
   } catch (error) {
     // After an I/O error the rename may have happened all the same. The next commit tidies up.
     if (!hasCode(error, 'ENOENT')) throw error;
-    await rm(fileOf(cell, 'data', next), { force: true });
+    rmSync(data, { force: true });
     return false;
   }
-  await syncDirectory(cell);
+  await syncToDisk(cell);
 
   // This also refuses a commit on a marker that a copied backup brought back beside the real one.
   const files = await listWithOneHead(cell);
   if (files?.head.random === next.random) {
     const dead = files.data.filter(({ version, random }) => version <= next.version && random !== next.random);
-    await Promise.allSettled(dead.map((revision) => rm(fileOf(cell, 'data', revision))));
+    for (const revision of dead) rmSync(fileOf(cell, 'data', revision), { force: true });
   }
   return true;
 }
@@ -94,7 +99,7 @@ export async function commitCell(cell: string, base: Snapshot, text: string): Pr
 /** A listing that overlaps a rename may show both names or neither, so only a fault that stays is damage. */
 async function listWithOneHead(cell: string): Promise<{ head: Revision; data: Revision[] } | undefined> {
   for (let looks = 1; ; looks++) {
-    const files = await list(cell);
+    const files = list(cell);
     if (!files) return undefined;
     const [head, ...others] = files.heads;
     if (head && others.length === 0) return { head, data: files.data };
@@ -110,10 +115,10 @@ async function listWithOneHead(cell: string): Promise<{ head: Revision; data: Re
   }
 }
 
-async function list(cell: string): Promise<{ heads: Revision[]; data: Revision[] } | undefined> {
+function list(cell: string): { heads: Revision[]; data: Revision[] } | undefined {
   const files = { heads: [] as Revision[], data: [] as Revision[] };
   try {
-    for (const name of await readdir(cell)) {
+    for (const name of readdirSync(cell)) {
       const [, kind, version, random] = FILE_NAME.exec(name) ?? [];
       if (random) (kind === 'head' ? files.heads : files.data).push({ version: Number(version), random });
     }

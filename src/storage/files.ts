@@ -1,27 +1,18 @@
-import { open } from 'node:fs/promises';
+import { closeSync, fsync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 
 export function hasCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '');
 }
 
-/** Makes a file whose content survives a power cut. Its name does so only after `syncDirectory`. */
-export async function writeNewFile(path: string, text: string): Promise<void> {
-  const file = await open(path, 'wx');
+/** Makes a file's content, or the names in a directory, survive a power cut. */
+export async function syncToDisk(path: string): Promise<void> {
+  const descriptor = openSync(path, 'r');
   try {
-    await file.writeFile(text);
-    await file.sync();
+    await promisify(fsync)(descriptor);
   } finally {
-    await file.close();
-  }
-}
-
-export async function syncDirectory(path: string): Promise<void> {
-  const directory = await open(path, 'r');
-  try {
-    await directory.sync();
-  } finally {
-    await directory.close();
+    closeSync(descriptor);
   }
 }
 
@@ -29,11 +20,9 @@ export async function syncDirectory(path: string): Promise<void> {
 export async function syncAncestors(path: string): Promise<void> {
   const parent = dirname(path);
   if (parent === path) return;
-  try {
-    await syncDirectory(parent);
-  } catch (error) {
+  const syncParent = syncToDisk(parent).catch((error) => {
     // A directory that cannot be read, or lies on a read-only file system, is none that we made.
     if (!hasCode(error, 'EACCES', 'EPERM', 'EINVAL', 'EROFS')) throw error;
-  }
-  await syncAncestors(parent);
+  });
+  await Promise.all([syncParent, syncAncestors(parent)]);
 }

@@ -10,17 +10,22 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test,
 import { DurableValue } from '../../src/storage/durable-value.js';
 
 const operations = vi.hoisted(() => []);
-vi.mock('node:fs/promises', async (importOriginal) => {
+vi.mock('node:fs', async (importOriginal) => {
   const fs = await importOriginal();
+  const names = new Map();
   return {
     ...fs,
-    async open(path, flags) {
-      const file = await fs.open(path, flags);
-      const sync = file.sync.bind(file);
-      file.sync = () => sync().then(() => operations.push(`sync ${basename(path)}`));
-      return file;
+    openSync(path, flags) {
+      const descriptor = fs.openSync(path, flags);
+      names.set(descriptor, basename(path));
+      return descriptor;
     },
-    rename: (from, to) => fs.rename(from, to).then(() => operations.push(`rename ${basename(to)}`)),
+    fsync: (descriptor, done) =>
+      fs.fsync(descriptor, (error) => done(error, operations.push(`sync ${names.get(descriptor)}`))),
+    renameSync(from, to) {
+      fs.renameSync(from, to);
+      operations.push(`rename ${basename(to)}`);
+    },
   };
 });
 
@@ -86,11 +91,16 @@ test('data is on disk before the commit, and the commit before the answer', asyn
   recorded();
   const { path, value } = await newValue();
   const parent = `sync ${basename(join(path, '..'))}`;
-  expect(recorded().slice(0, 5)).toEqual(['sync data.0', 'sync head.0', 'sync .cell', 'rename cell', parent]);
+  const creation = recorded();
+  expect(creation.splice(0, 3).sort()).toEqual(['sync .cell', 'sync data.0', 'sync head.0']);
+  expect(creation[0]).toBe('rename cell');
+  expect(creation).toContain(parent);
   await value.update(addOne);
   expect(recorded()).toContain(parent);
   await value.update(addOne);
-  expect(recorded()).toEqual(['sync data.2', 'sync cell', 'rename head.2', 'sync cell']);
+  const commit = recorded();
+  expect(commit.splice(0, 2).sort()).toEqual(['sync cell', 'sync data.2']);
+  expect(commit).toEqual(['rename head.2', 'sync cell']);
 });
 
 test.each([
@@ -160,9 +170,9 @@ describe('with other processes', () => {
   }
 
   async function stoppedBeforeCommit(path) {
-    const writer = startWriter(path, 6);
+    const writer = startWriter(path, 'renameSync');
     await until(() => writer.stopped);
-    expect(writer.stopped).toBe('stopping before rename');
+    expect(writer.stopped).toBe('stopping before renameSync');
     return writer;
   }
 
