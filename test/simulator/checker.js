@@ -1,0 +1,47 @@
+/** Watches every ID and every range of a run. */
+export class Checker {
+  #makers = new Map();
+  /** By slot: what each pod has been granted and has not given back. */
+  #ranges = new Map();
+
+  constructor(world) {
+    this.world = world;
+  }
+
+  get idCount() {
+    return this.#makers.size;
+  }
+
+  issued(pod, id) {
+    const key = id <= Number.MAX_SAFE_INTEGER ? Number(id) : id;
+    const maker = this.#makers.get(key);
+    if (maker) this.world.fail('duplicate', `${maker.name} and ${pod.name} both issued ${id}`);
+    else if (pod.isOrdered && id < pod.lastId) this.world.fail('order', `${pod.name} issued ${id} after ${pod.lastId}`);
+    this.#makers.set(key, pod);
+    pod.lastId = id;
+  }
+
+  /** Two pods with one millisecond are a duplicate waiting to happen, so a run need not be lucky enough to issue it. */
+  granted(pod, { slot, floorMs, ceilingMs }) {
+    if (floorMs > ceilingMs) return;
+    if (pod.isStranger) return this.world.fail('overlap', `${pod.name} got a range despite another layout or quorum`);
+    if (!this.#ranges.has(slot)) this.#ranges.set(slot, []);
+    const ranges = this.#ranges.get(slot);
+    for (const other of ranges) {
+      const [fromMs, toMs] = [Math.max(floorMs, other.floorMs), Math.min(ceilingMs, other.ceilingMs)];
+      if (other.pod === pod || fromMs > toMs) continue;
+      const span = `${this.world.showTime(fromMs)} to ${this.world.showTime(toMs)}`;
+      this.world.fail('overlap', `${other.pod.name} and ${pod.name} both hold ${span} on slot ${slot}`);
+    }
+    const same = ranges.find((range) => range.pod === pod && range.floorMs === floorMs);
+    if (same) same.ceilingMs = Math.max(same.ceilingMs, ceilingMs);
+    else ranges.push({ pod, floorMs, ceilingMs });
+  }
+
+  /** A closed pod keeps only what it may have used. */
+  closed(pod) {
+    for (const range of [...this.#ranges.values()].flat()) {
+      if (range.pod === pod) range.ceilingMs = Math.min(range.ceilingMs, pod.lastUsedMs);
+    }
+  }
+}

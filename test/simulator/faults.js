@@ -1,0 +1,114 @@
+import { EMPTY } from './lua-vm.js';
+
+// Each fault is a function of a Fleet. One that does not apply at the moment returns false.
+
+/** Mostly about as long as a lease, where the races are. */
+function durationMs({ random }) {
+  return random.between(0, random.pick([300, 1500, 4000, 9000]));
+}
+
+/** On both sides of the margin, the skew limit and the rollback limit. */
+function clockStepMs({ random }) {
+  const sizeMs = random.chance(0.03) ? random.pick([25_000, 3_600_000]) : random.pick([500, 1500, 5000, 12_000]);
+  return random.between(-sizeMs, sizeMs);
+}
+
+function onPod(act) {
+  return (fleet) => {
+    const pod = fleet.random.pick(fleet.livePods());
+    return pod !== undefined && act(fleet, pod);
+  };
+}
+
+/** The server that matters most is picked most. */
+function onStore(act) {
+  return (fleet) => {
+    const { primary, stores } = fleet.world.topology;
+    return act(fleet, primary && fleet.random.chance(0.8) ? primary : fleet.random.pick(stores));
+  };
+}
+
+function pause(isFrozen) {
+  return onPod((fleet, pod) => {
+    pod.pause({ isFrozen });
+    fleet.world.after(durationMs(fleet), () => {
+      pod.resume();
+      // The worst moment: before any timer or reply has told it that time has passed.
+      if (fleet.random.chance(0.5)) pod.drain();
+    });
+  });
+}
+
+function stepClock(fleet, owner) {
+  fleet.setClock(owner, clockStepMs(fleet));
+  if (fleet.random.chance(0.5)) fleet.later(durationMs(fleet), () => fleet.setClock(owner, 0));
+}
+
+/** What a replica or a disk may hold: everything, nothing, or any earlier state. */
+function survivingData(fleet, server) {
+  const { random, snapshots } = fleet;
+  if (random.chance(0.2)) return server.snapshot();
+  const saved = snapshots.get(fleet.world.topology.primary ? 'shared' : server) ?? [];
+  return (random.chance(0.6) ? saved.at(-1) : random.pick(saved)) ?? EMPTY;
+}
+
+const newsDelay = (fleet) => () => durationMs(fleet) * fleet.random.fraction();
+
+const EVERYWHERE = {
+  pauses: pause(false),
+  freezes: pause(true),
+  crashes: onPod((fleet, pod) => fleet.replace(pod, 'crash')),
+  closes: onPod((fleet, pod) => pod.state === 'running' && !pod.isPaused && fleet.replace(pod, 'close')),
+  'extra pods': (fleet) => fleet.livePods().length <= fleet.size && fleet.boot(),
+  strangers(fleet) {
+    const stranger = fleet.bootStranger();
+    fleet.world.after(durationMs(fleet), () => stranger.crash());
+  },
+  partitions: onPod((fleet, pod) => {
+    const share = fleet.random.pick([0.3, 0.6, 1]);
+    pod.cutFrom(...fleet.world.servers.filter(() => fleet.random.chance(share)));
+    fleet.later(durationMs(fleet), () => pod.cutFrom());
+  }),
+  'pod clock steps': onPod(stepClock),
+  'server clock steps': onStore(stepClock),
+  flushes: onStore((_, store) => store.flush()),
+};
+
+const ON_REDIS = {
+  restarts: onStore((fleet, server) => {
+    const snapshot = survivingData(fleet, server);
+    if (fleet.random.chance(0.5)) return server.restart(snapshot);
+    server.isUp = false;
+    fleet.world.say(server.name, 'goes down');
+    fleet.later(durationMs(fleet), () => server.restart(snapshot));
+  }),
+  'new replication IDs': onStore((_, server) => server.changeReplicationId()),
+};
+
+const failovers = (fleet) => {
+  const { topology } = fleet.world;
+  return topology.failOver(survivingData(fleet, topology.primary), newsDelay(fleet));
+};
+
+export const FAULTS = {
+  directory: EVERYWHERE,
+  redis: { ...EVERYWHERE, ...ON_REDIS },
+  sentinel: {
+    ...EVERYWHERE,
+    ...ON_REDIS,
+    failovers,
+    'sentinel outages'(fleet) {
+      const sentinel = fleet.random.pick(fleet.world.topology.sentinels);
+      sentinel.isUp = false;
+      fleet.world.say(sentinel.name, 'goes down for a while');
+      fleet.later(durationMs(fleet), () => Object.assign(sentinel, { isUp: true }));
+    },
+  },
+  cluster: {
+    ...EVERYWHERE,
+    ...ON_REDIS,
+    failovers,
+    'failovers of other shards': (fleet) => fleet.world.topology.failOverElsewhere(newsDelay(fleet)),
+    reshards: (fleet) => fleet.world.topology.reshard(newsDelay(fleet)),
+  },
+};

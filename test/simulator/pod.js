@@ -1,0 +1,197 @@
+import { Link } from './network.js';
+
+const EXPECTED_CODES = ['LEASE_EXHAUSTED', 'CLOCK_ROLLBACK', 'LAYOUT_MISMATCH', 'CLOSED'];
+const DRAIN_LIMIT = 5000;
+
+/** One process with one production generator, and clocks and timers that the simulation controls. */
+export class Pod {
+  /** 'booting', 'running', 'failed' (to boot), 'closed' or 'crashed'. */
+  state = 'booting';
+  isPaused = false;
+  lastId = -1n;
+  #monotonicOffsetMs;
+  #frozenAtMs;
+  /** What came due during a pause. */
+  #backlog = [];
+  #links = new Map();
+  #tokenCount = 0;
+
+  /**
+   * - `members`: the servers that it names, where they are not the topology's.
+   * - `refusesInfo`: its Redis user may not call INFO.
+   * - `isStranger`: its layout or quorum size is not the fleet's.
+   * - The rest are the generator's options.
+   */
+  constructor(world, name, { members, refusesInfo = false, isStranger = false, clockOffsetMs = 0, ...options }) {
+    Object.assign(this, { world, name, members, refusesInfo, isStranger });
+    this.clock = world.topology.sharedClock ?? { offsetMs: clockOffsetMs };
+    this.#monotonicOffsetMs = world.random.between(0, 1e6);
+    const holder = { host: name, pid: 1, label: options.label ?? '' };
+    this.settings = { ...world.production.readSettings(options), holder };
+    this.isOrdered = this.settings.layout.order.at(-1) === 'sequence' || this.settings.layout.bits.sequence === 0;
+    this.network = { at: (address) => this.link(world.serverAt(address)), close() {} };
+    this.network.announced = this.network.at;
+    this.system = {
+      monotonicMs: () => world.nowMs + this.#monotonicOffsetMs,
+      wallMs: () => world.timeBy(this.clock),
+      random: () => world.random.fraction(),
+      uniqueToken: () => `${name}.${this.#tokenCount++}`,
+      setTimer: (callback, delayMs) => this.#setTimer(callback, Math.max(1, delayMs)),
+      nextTurn: () => new Promise((resolve) => this.after(0.1, resolve)),
+      block() {},
+    };
+  }
+
+  /** The time in the last ID. */
+  get lastUsedMs() {
+    const { epoch, tickMs, shifts } = this.settings.layout;
+    return this.lastId < 0n ? 0 : epoch + Number(this.lastId >> BigInt(shifts.time)) * tickMs;
+  }
+
+  boot() {
+    const { world } = this;
+    this.#say('boots');
+    world.production.startGenerator(this.settings, this.#watched(world.topology.connect(this)), this.system).then(
+      (generator) => {
+        this.generator = generator;
+        if (this.state === 'booting') this.state = 'running';
+        world.count('boots');
+        this.#say('is running');
+      },
+      (error) => {
+        if (!(error instanceof world.production.SlotflakeError)) world.fail('error', `${this.name}: ${error.stack}`);
+        Object.assign(this, { state: 'failed', bootError: error });
+        this.#say(`failed to boot: ${error.message}`);
+      },
+    );
+    return this;
+  }
+
+  link(server) {
+    if (!this.#links.has(server)) this.#links.set(server, new Link(this.world, this, server));
+    return this.#links.get(server);
+  }
+
+  /** Cuts the links to these servers and mends the others. */
+  cutFrom(...servers) {
+    this.#say(servers.length > 0 ? `is cut off from ${servers.map(({ name }) => name)}` : 'reaches every server');
+    for (const server of this.world.servers) this.link(server).isCut = servers.includes(server);
+    return this;
+  }
+
+  /** Runs a callback in this process, once it is awake. */
+  after(delayMs, callback) {
+    return this.world.after(delayMs, () => {
+      if (this.isPaused) this.#backlog.push(callback);
+      else if (this.state !== 'crashed') callback();
+    });
+  }
+
+  /** A frozen process, such as a suspended VM, sees no monotonic time pass. */
+  pause({ isFrozen = false } = {}) {
+    if (this.isPaused) return;
+    this.#say(isFrozen ? 'freezes' : 'pauses');
+    this.isPaused = true;
+    this.#frozenAtMs = isFrozen ? this.world.nowMs : undefined;
+  }
+
+  resume() {
+    if (!this.isPaused) return;
+    this.#say('resumes');
+    this.isPaused = false;
+    this.#monotonicOffsetMs -= this.world.nowMs - (this.#frozenAtMs ?? this.world.nowMs);
+    for (const callback of this.#backlog.splice(0)) this.after(0, callback);
+  }
+
+  crash() {
+    this.#say('crashes');
+    this.state = 'crashed';
+  }
+
+  close() {
+    this.#say('closes');
+    this.state = 'closed';
+    this.world.checker.closed(this);
+    this.generator.close();
+  }
+
+  /** Takes IDs one at a time, until there are `limit` or the generator refuses. Returns how many it took. */
+  issue(limit, next = (generator) => generator.next()) {
+    if (!this.generator || this.isPaused || this.isWaiting || this.state === 'crashed') return 0;
+    let count = 0;
+    try {
+      for (; count < limit; count++) this.world.checker.issued(this, next(this.generator));
+    } catch (error) {
+      this.#refused(error);
+    }
+    if (count > 0 && this.world.trace) this.#say(`issues ${count}, up to ${this.lastId}`);
+    return count;
+  }
+
+  /** Takes all that the generator will give: up to the burst lead, or through the reserve. */
+  drain() {
+    return this.issue(DRAIN_LIMIT);
+  }
+
+  /** Takes IDs by the path that waits. */
+  async take(count) {
+    if (this.isWaiting) return;
+    this.isWaiting = true;
+    try {
+      const ids = count === 1 ? [await this.generator.nextAsync()] : await this.generator.take(count);
+      for (const id of ids) this.world.checker.issued(this, id);
+      this.#say(`takes ${count}, up to ${this.lastId}`);
+    } catch (error) {
+      this.#refused(error);
+    }
+    this.isWaiting = false;
+  }
+
+  #refused(error) {
+    if (!EXPECTED_CODES.includes(error.code)) this.world.fail('error', `${this.name}: ${error.stack}`);
+    this.world.count('refusals');
+  }
+
+  #setTimer(callback, delayMs) {
+    const dueMs = this.system.monotonicMs() + delayMs;
+    let isCancelled = false;
+    const fire = () => {
+      if (isCancelled) return;
+      const leftMs = dueMs - this.system.monotonicMs();
+      if (leftMs > 0.001) cancel = this.after(leftMs, fire);
+      else callback();
+    };
+    let cancel = this.after(delayMs, fire);
+    return () => {
+      isCancelled = true;
+      cancel();
+    };
+  }
+
+  /** Shows the checker each range that the lease is about to see. */
+  #watched(coordinator) {
+    const { world } = this;
+    const watch = (reply) => {
+      if (world.trace) this.#say(`gets ${world.showReply(reply)}`);
+      if (world.checksRanges && this.state !== 'closed' && this.state !== 'failed') {
+        for (const grant of reply.grants ?? []) world.checker.granted(this, grant);
+      }
+      return reply;
+    };
+    const watchError = (error) => {
+      // The lease would take a TypeError for an outage.
+      if (!(error instanceof world.production.SlotflakeError)) world.fail('error', `${this.name}: ${error?.stack}`);
+      this.#say(`gets no reply: ${error.message}`);
+      throw error;
+    };
+    return {
+      claim: (request) => coordinator.claim(request).then(watch, watchError),
+      release: (request) => coordinator.release(request),
+      close: () => coordinator.close(),
+    };
+  }
+
+  #say(text) {
+    this.world.say(this.name, text);
+  }
+}

@@ -1,0 +1,20 @@
+import { RedisServer } from '../redis-server.js';
+
+/** A single Redis, or a quorum of independent ones. */
+export class Independent {
+  constructor(world, size) {
+    this.world = world;
+    this.members = Array.from({ length: size }, (_, index) => new RedisServer(world, `redis${index + 1}`));
+    this.stores = this.members;
+  }
+
+  connect(pod) {
+    const { production, keys } = this.world;
+    const servers = pod.members ?? this.members;
+    const members = servers.map((_, position) => {
+      const route = { run: (work) => work(pod.link(servers[position]), ''), close() {} };
+      return new production.RedisCoordinator(route, keys, servers.length, position);
+    });
+    return members.length === 1 ? members[0] : new production.Quorum(members, pod.system);
+  }
+}
