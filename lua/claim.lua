@@ -1,7 +1,7 @@
 -- The first claim and every heartbeat. A grant says: on this slot, the milliseconds from floor to ceiling are the
 -- caller's for ever. docs/protocol.md gives the argument and the stored format. It is safe to run twice, or late.
 --
--- KEYS     the namespace's hash, its history
+-- KEYS     the namespace's hash, and its history unless a Cluster is moving them
 -- ARGV     as named below. Lists of slots are separated by commas
 -- Returns  'granted', now, memberId, generation, aheadMs, busy, then slot, floor, ceiling for each slot held,
 --          or a refusal and no write: 'replica' | 'format' | 'migrating' | 'layout' | 'quorum' | 'skew', now, detail
@@ -169,7 +169,7 @@ for _, old in ipairs(chosen) do
 end
 if #slots > 0 then set('t:' .. token, table.concat(slots, ',')) end
 
-if #records > 0 then
+if historyKey and #records > 0 then
   redis.call('LPUSH', historyKey, unpack(records))
   redis.call('LTRIM', historyKey, 0, HISTORY_LENGTH - 1)
 end

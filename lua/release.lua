@@ -1,7 +1,7 @@
 -- Gives back the unused top of the caller's ranges, so that its slots are free at once. The caller has stopped
 -- issuing and never claims with this token again, so it is safe to run twice, or late.
 --
--- KEYS     the namespace's hash, its history
+-- KEYS     the namespace's hash, and its history unless a Cluster is moving them
 -- ARGV     token, the last timestamp used, the slots held (separated by commas)
 -- Returns  the number of slots released
 
@@ -25,12 +25,12 @@ for slot in string.gmatch(held .. ',' .. (stored[2] or ''), '%d+') do
     -- Below the floor lie earlier holders' IDs.
     ceiling = math.min(tonumber(ceiling), math.max(lastUsed, tonumber(floor) - 1))
     text = string.format('%s %.0f %.0f %s - %s', floor, ceiling, lastUsed, claimedAt, holder)
-    redis.call('LPUSH', historyKey, string.format('release %.0f %s %s', now, slot, text))
+    if historyKey then redis.call('LPUSH', historyKey, string.format('release %.0f %s %s', now, slot, text)) end
     redis.call('HSET', hashKey, 's:' .. slot, text)
     released = released + 1
   end
 end
 
-redis.call('LTRIM', historyKey, 0, HISTORY_LENGTH - 1)
+if historyKey then redis.call('LTRIM', historyKey, 0, HISTORY_LENGTH - 1) end
 redis.call('HDEL', hashKey, 't:' .. token, 'fullPool')
 return released

@@ -172,11 +172,12 @@ export class Lease {
     this.rollbackMs = behindMs > ROLLBACK_LIMIT_MS ? behindMs : 0;
     this.clock.hear(reply.nowMs, sent);
 
-    if (reply.outcome !== 'granted' && (reply.outcome !== 'skew' || this.rollbackMs === 0)) {
-      return refusalError(reply, request);
+    const rollback = this.rollbackMs > 0 ? new SlotflakeError('CLOCK_ROLLBACK', rollbackMessage(behindMs)) : undefined;
+    if (reply.outcome === 'granted') {
+      const problem = this.accept(reply, request, sent);
+      return rollback ?? problem;
     }
-    const problem = reply.outcome === 'granted' ? this.accept(reply, request, sent) : undefined;
-    return behindMs > ROLLBACK_LIMIT_MS ? new SlotflakeError('CLOCK_ROLLBACK', rollbackMessage(behindMs)) : problem;
+    return (reply.outcome === 'skew' && rollback) || refusalError(reply, request, sent.elapsedMs());
   }
 
   private accept(reply: Granted, request: ClaimRequest, sent: Moment): SlotflakeError | undefined {

@@ -6,6 +6,7 @@ import {
   unknownFormat,
 } from '../coordinator/coordinator.js';
 import { SlotflakeError } from '../errors.js';
+import { SKEW_LIMIT_MS } from '../protocol.js';
 import { printable } from '../validate.js';
 
 // What a user is told when a claim brings no range.
@@ -14,7 +15,11 @@ export function seconds(ms: number): string {
   return `${(ms / 1000).toFixed(1)} s`;
 }
 
-export function refusalError({ outcome, nowMs, detail }: Refused, request: ClaimRequest): SlotflakeError {
+export function refusalError(
+  { outcome, nowMs, detail }: Refused,
+  request: ClaimRequest,
+  tookMs: number,
+): SlotflakeError {
   switch (outcome) {
     case 'replica':
       return unavailable('Redis is a replica. Connect to its primary, or through Sentinel.');
@@ -37,6 +42,10 @@ export function refusalError({ outcome, nowMs, detail }: Refused, request: Claim
           'but this generator names another number of servers. Give every pod the same `redis` option.',
       );
     case 'skew':
+      // The time in a claim is old by the time that a slow one arrives.
+      if (nowMs > request.wallMs && nowMs - request.wallMs - tookMs <= SKEW_LIMIT_MS) {
+        return unavailable(`The claim took ${seconds(tookMs)}, as happens when a process is paused.`);
+      }
       return new SlotflakeError(
         'CLOCK_SKEW',
         `The coordinator's clock is ${seconds(Math.abs(nowMs - request.wallMs))} ` +

@@ -41,7 +41,8 @@ describe.concurrent.each(Object.keys(COORDINATORS))('%s', (name) => {
     const self = {
       coordinator,
       held: [],
-      claim: (more) => coordinator.claim(claimRequest({ token, held: self.held, ...overrides, ...more })),
+      claim: (more) =>
+        waitFor('a reply', () => coordinator.claim(claimRequest({ token, held: self.held, ...overrides, ...more }))),
       /** Claims until `accept` likes the reply, and gives the reply with its first grant spread into it. */
       until: (accept) =>
         waitFor(
@@ -67,7 +68,7 @@ describe.concurrent.each(Object.keys(COORDINATORS))('%s', (name) => {
     const first = await pod.win();
     expect(first.floorMs).toBeGreaterThan(startMs + 4000);
     const later = await pod.ready();
-    expect(later.ceilingMs).toBe(later.nowMs + 3000);
+    expect(Math.max(...later.grants.map((grant) => grant.ceilingMs))).toBe(later.nowMs + 3000);
   });
 
   test('50 claims at once with one host name and PID get 50 slots', async () => {

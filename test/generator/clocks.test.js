@@ -32,6 +32,12 @@ test('a first pod whose clock disagrees gets CLOCK_SKEW, and one that joins a li
   expect(timeOf(ids.next())).toBe(world.nowMs());
 });
 
+test('a claim that was held up on its way is not taken for a wrong clock', async () => {
+  const world = createWorld();
+  world.nextDelayMs = 12_000;
+  expect((await world.boot()).status().state).toBe('active');
+});
+
 test("the coordinator's clock alone cannot push a ceiling a year ahead", async () => {
   const world = createWorld();
   const ids = await world.boot();

@@ -18,6 +18,8 @@ export function createWorld(startMs = Date.UTC(2030, 0, 1)) {
     isDown: false,
     /** Calls are left unanswered. */
     isSilent: false,
+    /** How long the next call takes to arrive. */
+    nextDelayMs: 0,
     claimCount: 0,
     ledger: emptyLedger('default'),
     nowMs: () => startMs + Math.floor(world.monotonicMs) + world.coordinatorOffsetMs,
@@ -79,6 +81,8 @@ export function createWorld(startMs = Date.UTC(2030, 0, 1)) {
   const call = async (step, request) => {
     if (world.isSilent) return new Promise(() => {});
     if (world.isDown) throw unavailable('Down.');
+    world.monotonicMs += world.nextDelayMs;
+    world.nextDelayMs = 0;
     return step(world.ledger, [], request, world.nowMs());
   };
   const coordinator = {

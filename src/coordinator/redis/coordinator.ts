@@ -11,7 +11,7 @@ import {
 } from '../coordinator.js';
 import type { Member, MemberReply, Steering } from '../quorum.js';
 import { Script } from './script.js';
-import { pairsOf, type Route } from './server.js';
+import { errorReplyOf, pairsOf, type Route } from './server.js';
 import { type Keys, parseEntry } from './stored.js';
 
 const claimScript = new Script(claimSource);
@@ -40,18 +40,12 @@ export class RedisCoordinator implements Member {
 
   async claim(request: ClaimRequest, { maySearch, avoided } = FREE_CHOICE): Promise<MemberReply> {
     const { token, holder, layout, wallMs, lastUsedMs, isRunning, slotCount, held, pool, searchFrom } = request;
-    const reply = (await this.route.run((server, epoch) =>
-      claimScript.run(
-        server,
-        [this.keys.hash, this.keys.history],
-        [
-          ...[token, JSON.stringify(holder), layout, this.quorumSize, epoch],
-          ...[wallMs, lastUsedMs, Number(isRunning)],
-          ...[slotCount, held.join(), avoided.join(), Number(maySearch)],
-          ...[pool.first, pool.size, pool.stride, searchFrom, `${token}.${this.position}`, request.expectedNowMs],
-        ],
-      ),
-    )) as GrantedReply | RefusedReply;
+    const reply = (await this.run(claimScript, (epoch) => [
+      ...[token, JSON.stringify(holder), layout, this.quorumSize, epoch],
+      ...[wallMs, lastUsedMs, Number(isRunning)],
+      ...[slotCount, held.join(), avoided.join(), Number(maySearch)],
+      ...[pool.first, pool.size, pool.stride, searchFrom, `${token}.${this.position}`, request.expectedNowMs],
+    ])) as GrantedReply | RefusedReply;
     if (reply[0] !== 'granted') return { outcome: reply[0], nowMs: reply[1], detail: reply[2] };
 
     const [outcome, nowMs, memberId, generation, aheadMs, busy, ...numbers] = reply;
@@ -64,9 +58,7 @@ export class RedisCoordinator implements Member {
   }
 
   async release({ token, lastUsedMs, held }: ReleaseRequest): Promise<void> {
-    await this.route.run((server) =>
-      releaseScript.run(server, [this.keys.hash, this.keys.history], [token, lastUsedMs, held.join()]),
-    );
+    await this.run(releaseScript, () => [token, lastUsedMs, held.join()]);
   }
 
   async read(): Promise<Snapshot | undefined> {
@@ -90,5 +82,16 @@ export class RedisCoordinator implements Member {
 
   close(): void {
     this.route.close();
+  }
+
+  private run(script: Script, argsFor: (epoch: string) => (string | number)[]): Promise<unknown> {
+    const { hash, history } = this.keys;
+    return this.route.run((server, epoch) =>
+      script.run(server, [hash, history], argsFor(epoch)).catch((error) => {
+        // A Cluster refuses two keys while a move has only one of them on a node. IDs matter more than their history.
+        if (!errorReplyOf(error).startsWith('TRYAGAIN')) throw error;
+        return script.run(server, [hash], argsFor(epoch));
+      }),
+    );
   }
 }
