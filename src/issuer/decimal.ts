@@ -2,14 +2,14 @@ const TAIL_DIGITS = 4;
 const TAIL_END = 10 ** TAIL_DIGITS;
 const ZERO = 48;
 
-type HeadCodes = Uint8Array & Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14, number>;
+type HeadCodes = number[] & Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14, number>;
 
 /**
  * Writes IDs in decimal. Neighbours share all but their last digits, so it keeps the head of the last ID that it
  * converted in full, and works out only the tail of the others. `high` and `low` are an ID's unsigned 32-bit halves.
  */
 export class DecimalWriter {
-  private readonly head = new Uint8Array(19 - TAIL_DIGITS) as HeadCodes;
+  private readonly head = Array.from({ length: 19 - TAIL_DIGITS }, () => ZERO) as HeadCodes;
   private digits = 0;
   private high = 0;
   /** The low half that goes with a tail of 0000. */
