@@ -64,7 +64,7 @@ class LeasedSource implements Source {
   boot(): Promise<void> {
     const { lease, system } = this;
     const { claimTimeoutMs, signal } = this.settings;
-    const startMs = system.monotonicMs();
+    let skewedSinceMs: number | undefined;
 
     return new Promise((resolve, reject) => {
       const finish = (error?: unknown) => {
@@ -90,7 +90,8 @@ class LeasedSource implements Source {
 
       this.onClaim = () => {
         const { problem } = lease;
-        const isSkewed = problem?.code === 'CLOCK_SKEW' && system.monotonicMs() - startMs > SKEW_PATIENCE_MS;
+        skewedSinceMs = problem?.code === 'CLOCK_SKEW' ? (skewedSinceMs ?? system.monotonicMs()) : undefined;
+        const isSkewed = skewedSinceMs !== undefined && system.monotonicMs() - skewedSinceMs > SKEW_PATIENCE_MS;
         const outOfEpoch = lease.slots.length > 0 ? epochError(this.layout, this.nowMs()) : undefined;
         this.reportRollback();
         if (problem instanceof PermanentError || isSkewed) finish(problem);

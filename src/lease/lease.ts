@@ -12,7 +12,7 @@ import {
 import { messageOf, SlotflakeError } from '../errors.js';
 import type { Issuer } from '../issuer/issuer.js';
 import type { Layout } from '../layout/layout.js';
-import { HEARTBEAT_MS, HORIZON_MS, RESERVE_MS, ROLLBACK_LIMIT_MS } from '../protocol.js';
+import { HEARTBEAT_MS, HORIZON_MS, RESERVE_MS, ROLLBACK_LIMIT_MS, SKEW_LIMIT_MS } from '../protocol.js';
 import { type System, waitAtMost } from '../system.js';
 import { CoordinatorClock, Moment } from './clock.js';
 import { behindFence, noFreeSlot, refusalError, rollbackMessage } from './problems.js';
@@ -177,6 +177,9 @@ export class Lease {
       const problem = this.accept(reply, request, sent);
       return rollback ?? problem;
     }
+    // Both clocks went back together. An estimate that kept its pace would stay too far ahead of them for ever.
+    const hasWallAgreed = Math.abs(sent.wallMs - reply.nowMs) <= SKEW_LIMIT_MS;
+    if (reply.outcome === 'skew' && behindMs > 0 && hasWallAgreed) this.clock.follow(reply.nowMs, sent);
     return (reply.outcome === 'skew' && rollback) || refusalError(reply, request, sent.elapsedMs());
   }
 

@@ -66,6 +66,15 @@ test('after a small step back, time slows until the coordinator catches up, and 
   expect(ids.names()).not.toContain('clockRollback');
 });
 
+test('a lone generator recovers from a step back that is past the skew limit', async () => {
+  const world = createWorld();
+  const ids = await world.boot();
+  world.stepBothClocks(-15_000);
+  await world.pass(35_000);
+  expect(ids.status().state).toBe('active');
+  expect(timeOf(ids.next()) - world.nowMs()).toBeOneOf([0, 1]);
+});
+
 test('a running generator reports a large rollback, and stops with CLOCK_ROLLBACK once it is too stale', async () => {
   const world = createWorld();
   const ids = await world.boot();
@@ -76,8 +85,8 @@ test('a running generator reports a large rollback, and stops with CLOCK_ROLLBAC
     ['clockRollback', { gapMs: expect.closeTo(HOUR_MS, -1) }],
   ]);
   expect(ids.next()).toBeGreaterThan(before);
-  await world.pass(80_000);
-  expect(() => ids.next()).toThrow(failure('CLOCK_ROLLBACK', /3600\.0 s/));
+  await world.pass(160_000);
+  expect(() => ids.next()).toThrow(failure('CLOCK_ROLLBACK', /35\d\d\.\d s/));
 });
 
 test('a rollback across a restart moves to another slot and says so, or throws with the gap', async () => {
