@@ -38,8 +38,8 @@ export class Checker {
     else ranges.push({ pod, floorMs, ceilingMs });
   }
 
-  /** A closed pod keeps only what it may have used. */
-  closed(pod) {
+  /** A pod that has sent its release keeps only what it may have used. */
+  released(pod) {
     for (const range of [...this.#ranges.values()].flat()) {
       if (range.pod === pod) range.ceilingMs = Math.min(range.ceilingMs, pod.lastUsedMs);
     }

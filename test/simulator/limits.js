@@ -20,10 +20,10 @@ export class ClockLimit {
     this.#isFenced = false;
   }
 
-  admits({ nowMs, wallMs, epoch, isBlind }) {
+  admits({ nowMs, wallMs, expectedNowMs, epoch, isBlind }) {
     const forgottenMs = Math.max(...this.peers.map((peer) => (peer === this ? this.#forgottenMs : peer.#shownMs)));
-    // With no INFO there is no first caller to raise a fence for the rest, and a live lease is judged by `now` alone.
-    if (isBlind) return nowMs >= forgottenMs - this.marginMs;
+    // With no INFO there is no first caller to raise a fence for the rest, so the limit holds for each caller.
+    if (isBlind) return Math.max(nowMs, expectedNowMs) >= forgottenMs - this.marginMs;
     return (this.#isFenced && epoch === this.#epoch) || Math.max(nowMs, wallMs) >= forgottenMs - this.marginMs;
   }
 

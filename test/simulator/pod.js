@@ -18,15 +18,17 @@ export class Pod {
 
   /**
    * - `members`: the servers that it names, where they are not the topology's.
+   * - `host`: the host name in its lease.
    * - `refusesInfo`: its Redis user may not call INFO.
    * - `isStranger`: its layout or quorum size is not the fleet's.
    * - The rest are the generator's options.
    */
-  constructor(world, name, { members, refusesInfo = false, isStranger = false, clockOffsetMs = 0, ...options }) {
+  constructor(world, name, podOptions) {
+    const { members, host = name, refusesInfo = false, isStranger = false, clockOffsetMs = 0, ...options } = podOptions;
     Object.assign(this, { world, name, members, refusesInfo, isStranger });
     this.clock = world.topology.sharedClock ?? { offsetMs: clockOffsetMs };
     this.#monotonicOffsetMs = world.random.between(0, 1e6);
-    const holder = { host: name, pid: 1, label: options.label ?? '' };
+    const holder = { host, pid: 1, label: options.label ?? '' };
     this.settings = { ...world.production.readSettings(options), holder };
     this.isOrdered = this.settings.layout.order.at(-1) === 'sequence' || this.settings.layout.bits.sequence === 0;
     this.network = { at: (address) => this.link(world.serverAt(address)), close() {} };
@@ -111,7 +113,6 @@ export class Pod {
   close() {
     this.#say('closes');
     this.state = 'closed';
-    this.world.checker.closed(this);
     this.generator.close();
   }
 
@@ -171,9 +172,11 @@ export class Pod {
   /** Shows the checker each range that the lease is about to see. */
   #watched(coordinator) {
     const { world } = this;
+    let hasReleased = false;
     const watch = (reply) => {
+      this.lastReply = reply;
       if (world.trace) this.#say(`gets ${world.showReply(reply)}`);
-      if (world.checksRanges && this.state !== 'closed' && this.state !== 'failed') {
+      if (world.checksRanges && !hasReleased) {
         for (const grant of reply.grants ?? []) world.checker.granted(this, grant);
       }
       return reply;
@@ -186,7 +189,11 @@ export class Pod {
     };
     return {
       claim: (request) => coordinator.claim(request).then(watch, watchError),
-      release: (request) => coordinator.release(request),
+      release: (request) => {
+        hasReleased = true;
+        world.checker.released(this);
+        return coordinator.release(request);
+      },
       close: () => coordinator.close(),
     };
   }

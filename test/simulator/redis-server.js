@@ -86,8 +86,10 @@ export class RedisServer {
     const { world } = this;
     const nowMs = world.timeBy(this.clock);
     const isBlind = this.refusesInfo || pod.refusesInfo;
-    const [, , , , , , , epoch, wallMs] = args;
-    const claim = source === world.production.claimSource ? { nowMs, wallMs, epoch, isBlind } : undefined;
+    // Counted from 1, as in the script.
+    const argv = args.slice(args[0]);
+    const isClaim = source === world.production.claimSource;
+    const claim = isClaim && { nowMs, isBlind, epoch: argv[5], wallMs: argv[6], expectedNowMs: argv[18] };
     if (claim && world.strangers.size > 0) this.#keepStrangersOut(nowMs);
     if (claim && !world.admits(this, claim)) throw UNDELIVERED;
 

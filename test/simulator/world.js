@@ -14,6 +14,8 @@ export class World {
   /** The share of packets that are dropped, delayed or repeated. */
   mishapRate = 0;
   latencyMs = 1;
+  /** For a scenario that shows a safeguard which the protocol does not promise. */
+  isBeyondClockLimit = false;
   counts = new Map();
   /** The first thing that went wrong: `{ kind, message }`. */
   failure;
@@ -72,7 +74,7 @@ export class World {
   }
 
   admits(store, claim) {
-    if (store.limit.admits(claim)) return true;
+    if (this.isBeyondClockLimit || store.limit.admits(claim)) return true;
     this.count('claims withheld at the clock limit');
     this.say(store.name, 'never gets a claim, which would have crossed the clock limit');
     return false;
