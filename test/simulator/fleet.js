@@ -104,7 +104,7 @@ export class Fleet {
   #work(pod) {
     const { random } = this;
     if (random.chance(this.burstRate)) pod.issue(random.pick([100, 700, 3000]));
-    else if (random.chance(0.04)) pod.take(random.pick([1, 20]));
+    else if (random.chance(0.04)) pod.take(random.pick([1, this.layout.tickMs > 100 ? 2 : 20]));
     else if (random.chance(0.1)) pod.issue(40, (generator) => BigInt(generator.nextString()));
     else pod.issue(random.integer(1, 3));
   }

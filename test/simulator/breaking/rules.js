@@ -41,7 +41,7 @@ export const RULES = [
   rule(
     'A generator that is told of a mismatch stops at once',
     scenarios.pinLostWhileAsleep,
-    lease("reply.outcome === 'layout' || reply.outcome === 'quorum'", 'false'),
+    lease("this.problem?.code === 'LAYOUT_MISMATCH'", 'false'),
   ),
 
   rule('A new replication ID makes the state suspect', grantForgotten(), claim('or generation ~= storedGeneration', '')),
@@ -61,7 +61,7 @@ export const RULES = [
   rule('A ceiling never reaches beyond the horizon', scenarios.lossAfterALapse, claim(CEILING, 'math.max(old.ceiling, now + HORIZON_MS, floor + 1000)')),
 
   rule('A release checks the token', scenarios.releaseArrivesTwice, release('if owner == token then', 'if owner then')),
-  rule('A generator stops before it releases', scenarios.closeAndGoOn, lease('this.isClosed = true;\n    this.issuer.stop();', 'this.isClosed = true;')),
+  rule('A generator stops before it releases', scenarios.closeAndGoOn, lease('this.stop();\n\n    const held', 'this.isStopped = true;\nconst held')),
   rule('A token is never used again', scenarios.releaseArrivesTwice, lease('system.uniqueToken()', 'settings.holder.host')),
 
   rule('No INFO: a claim fences itself', grantForgotten({ isBlind: true }), claim(SELF_FENCE, '')),
