@@ -68,7 +68,9 @@ test('the VM and a real Redis give the same replies and state for the same scrip
       client.hgetall(database + hash),
       client.lrange(database + history, 0, -1),
     ]);
-    const sortedFields = Object.keys(fields).sort().flatMap((name) => [name, fields[name]]);
+    const sortedFields = Object.keys(fields)
+      .sort()
+      .flatMap((name) => [name, fields[name]]);
     expect({ reply, fields: sortedFields, history: records }).toEqual(expected);
     outcomes.add(Array.isArray(reply) ? reply[0] : reply);
   }

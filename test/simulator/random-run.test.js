@@ -25,10 +25,25 @@ test('a seed gives the same events, whatever ran before it', async () => {
 
 // Each check of a random run is seen to fail.
 test.each([
-  ['duplicate', ['lua/claim.lua', 'owner == token or ceiling < now', 'owner == token or ceiling < now + 9000'], ['lua/claim.lua', 'old.floor or old.ceiling + 1', 'old.floor or 0']],
+  [
+    'duplicate',
+    ['lua/claim.lua', 'owner == token or ceiling < now', 'owner == token or ceiling < now + 9000'],
+    ['lua/claim.lua', 'old.floor or old.ceiling + 1', 'old.floor or 0'],
+  ],
   ['overlap', ['lua/claim.lua', 'fence = math.max(fence, forgottenUntil)', '']],
-  ['order', ['src/issuer/writer.ts', 'this.shuffle.deal(position) : position', 'this.shuffle.deal(position) : issuer.sequenceEnd - 1 - position'], ['src/issuer/writer.ts', 'hasRuns = !layout.shuffled', 'hasRuns = false']],
-  ['recovery', ['src/lease/lease.ts', 'if (this.problem) return Math.min(', 'if (this.problem) return 1e9 + Math.min(']],
+  [
+    'order',
+    [
+      'src/issuer/writer.ts',
+      'this.shuffle.deal(position) : position',
+      'this.shuffle.deal(position) : issuer.sequenceEnd - 1 - position',
+    ],
+    ['src/issuer/writer.ts', 'hasRuns = !layout.shuffled', 'hasRuns = false'],
+  ],
+  [
+    'recovery',
+    ['src/lease/lease.ts', 'if (this.problem) return Math.min(', 'if (this.problem) return 1e9 + Math.min('],
+  ],
 ])('random runs find a fault of the kind %s', async (kind, ...patches) => {
   const production = await loadProduction(patches);
   let failure;

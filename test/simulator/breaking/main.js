@@ -24,7 +24,13 @@ let shownCount = 0;
 for (const { name, scenario, patches } of rules) {
   const production = await loadProduction(patches);
   const control = await runScenario(scenario, { production: unbroken, vm, seed: 1 });
-  const { failure } = await runScenario(scenario, { production, vm, seed: 1, checksRanges: false, trace: trace && console.log });
+  const { failure } = await runScenario(scenario, {
+    production,
+    vm,
+    seed: 1,
+    checksRanges: false,
+    trace: trace && console.log,
+  });
   const isShown = !control.failure && failure?.kind === 'duplicate';
   if (isShown) shownCount++;
   console.log(`${isShown ? 'caught    ' : 'NOT CAUGHT'}  ${name}`);

@@ -37,49 +37,117 @@ export const RULES = [
   ),
   rule('Another layout is refused', scenarios.successorWithALaterEpoch, claim('pinnedLayout ~= layout', 'false')),
   rule('Another quorum size is refused', replicated.singlePodOnAMember, claim('pinnedQuorum ~= quorum', 'false')),
-  rule('A range stays empty while the pin can be overruled', scenarios.pinOverruledLate, claim('isWithheld = now <= pinOpenUntil or', 'isWithheld =')),
+  rule(
+    'A range stays empty while the pin can be overruled',
+    scenarios.pinOverruledLate,
+    claim('isWithheld = now <= pinOpenUntil or', 'isWithheld ='),
+  ),
   rule(
     'A generator that is told of a mismatch stops at once',
     scenarios.pinLostWhileAsleep,
     lease("this.problem?.code === 'LAYOUT_MISMATCH'", 'false'),
   ),
 
-  rule('A new replication ID makes the state suspect', grantForgotten(), claim('or generation ~= storedGeneration', '')),
+  rule(
+    'A new replication ID makes the state suspect',
+    grantForgotten(),
+    claim('or generation ~= storedGeneration', ''),
+  ),
   rule('A suspect state raises the fence', scenarios.flushUnderRivals, claim(RAISE_FENCE, '')),
-  rule('The fence includes the margin', grantForgotten({ redisLagMs: 900, podLagMs: 900 }), claim(FORGOTTEN, 'math.max(now, wall, seen) + HORIZON_MS')),
-  rule("The fence heeds Redis's clock", grantForgotten({ podLagMs: 5000 }), claim(FORGOTTEN, FORGOTTEN.replace('now, ', ''))),
-  rule("The fence heeds the caller's clock", grantForgotten({ redisLagMs: 5000 }), claim(FORGOTTEN, FORGOTTEN.replace('wall, ', ''))),
-  rule('The fence heeds the time of the last call', scenarios.grantForgottenWithBothClocksBehind, claim(FORGOTTEN, FORGOTTEN.replace(', seen', ''))),
+  rule(
+    'The fence includes the margin',
+    grantForgotten({ redisLagMs: 900, podLagMs: 900 }),
+    claim(FORGOTTEN, 'math.max(now, wall, seen) + HORIZON_MS'),
+  ),
+  rule(
+    "The fence heeds Redis's clock",
+    grantForgotten({ podLagMs: 5000 }),
+    claim(FORGOTTEN, FORGOTTEN.replace('now, ', '')),
+  ),
+  rule(
+    "The fence heeds the caller's clock",
+    grantForgotten({ redisLagMs: 5000 }),
+    claim(FORGOTTEN, FORGOTTEN.replace('wall, ', '')),
+  ),
+  rule(
+    'The fence heeds the time of the last call',
+    scenarios.grantForgottenWithBothClocksBehind,
+    claim(FORGOTTEN, FORGOTTEN.replace(', seen', '')),
+  ),
   rule('The fence is never lowered', scenarios.rollbackBehindTheFence, claim(RAISE_FENCE, 'fence = forgottenUntil')),
   rule('The fence binds renewals', oldLeaseRestored(), ...exemptFromFence('isRenewal')),
   rule(
     'The fence binds a holder that says its lease is good',
     scenarios.leaseEndsEarly,
-    ...exemptFromFence("isRunning and preferred == old.slot and expectedNow < lastUsed + HORIZON_MS"),
+    ...exemptFromFence('isRunning and preferred == old.slot and expectedNow < lastUsed + HORIZON_MS'),
   ),
   rule('A ceiling is never lowered', scenarios.rollbackUnderALease, claim(CEILING, 'now + HORIZON_MS')),
-  rule('A ceiling never reaches beyond the horizon', scenarios.lossAfterALapse, claim(CEILING, 'math.max(old.ceiling, now + HORIZON_MS, floor + 1000)')),
+  rule(
+    'A ceiling never reaches beyond the horizon',
+    scenarios.lossAfterALapse,
+    claim(CEILING, 'math.max(old.ceiling, now + HORIZON_MS, floor + 1000)'),
+  ),
 
   rule('A release checks the token', scenarios.releaseArrivesTwice, release('if owner == token then', 'if owner then')),
-  rule('A generator stops before it releases', scenarios.closeAndGoOn, lease('this.stop();\n\n    const held', 'this.isStopped = true;\nconst held')),
-  rule('A token is never used again', scenarios.releaseArrivesTwice, lease('system.uniqueToken()', 'settings.holder.host')),
+  rule(
+    'A generator stops before it releases',
+    scenarios.closeAndGoOn,
+    lease('this.stop();\n\n    const held', 'this.isStopped = true;\nconst held'),
+  ),
+  rule(
+    'A token is never used again',
+    scenarios.releaseArrivesTwice,
+    lease('system.uniqueToken()', 'settings.holder.host'),
+  ),
 
   rule('No INFO: a claim fences itself', grantForgotten({ isBlind: true }), claim(SELF_FENCE, '')),
-  rule('No INFO: that fence is two horizons ahead', twoLosses({ isRivalBlind: true }), claim(SELF_FENCE, SELF_FENCE.replace('HORIZON_MS + ', ''))),
+  rule(
+    'No INFO: that fence is two horizons ahead',
+    twoLosses({ isRivalBlind: true }),
+    claim(SELF_FENCE, SELF_FENCE.replace('HORIZON_MS + ', '')),
+  ),
   rule('No INFO: only a live lease skips it', oldLeaseRestored({ isBlind: true }), claim(IS_LIVE, 'true')),
-  rule('No INFO: live with the margin to spare', twoLosses({ isRivalBlind: false, lagMs: 990 }), claim(IS_LIVE, IS_LIVE.replace(' + MARGIN_MS', ''))),
-  rule("No INFO: live by the caller's clock too", oldLeaseRestored({ isBlind: true, redisLagMs: 9500 }), claim(IS_LIVE, 'old.ceiling >= now + MARGIN_MS')),
-  rule('Mixed INFO: a range stays empty until the fence is near', twoLosses({ isRivalBlind: false }), claim(' or now <= fence - MARGIN_MS', '')),
+  rule(
+    'No INFO: live with the margin to spare',
+    twoLosses({ isRivalBlind: false, lagMs: 990 }),
+    claim(IS_LIVE, IS_LIVE.replace(' + MARGIN_MS', '')),
+  ),
+  rule(
+    "No INFO: live by the caller's clock too",
+    oldLeaseRestored({ isBlind: true, redisLagMs: 9500 }),
+    claim(IS_LIVE, 'old.ceiling >= now + MARGIN_MS'),
+  ),
+  rule(
+    'Mixed INFO: a range stays empty until the fence is near',
+    twoLosses({ isRivalBlind: false }),
+    claim(' or now <= fence - MARGIN_MS', ''),
+  ),
 
   rule(
     'An ID is never above its range',
     holderCutOff(),
     issuer('lastTick: Math.min(this.tickAt(ceilingMs), this.finalTick)', 'lastTick: this.tickAt(ceilingMs + 1000)'),
   ),
-  rule('An ID is never below its range', scenarios.slotReturnsWithinATick, issuer('firstTick: this.firstTickFrom(floorMs)', 'firstTick: 0')),
-  rule('An old range is never stretched', scenarios.slotReturnsWithinATick, issuer(' && range.firstTick <= previous.lastTick + 1', '')),
-  rule('A first tick is rounded up', holderCutOff({ tickMs: 1000 }), issuer('Math.ceil((floorMs', 'Math.floor((floorMs')),
-  rule('A last tick is rounded down', holderCutOff({ tickMs: 1000 }), issuer('Math.min(this.tickAt(ceilingMs),', 'Math.min(this.firstTickFrom(ceilingMs),')),
+  rule(
+    'An ID is never below its range',
+    scenarios.slotReturnsWithinATick,
+    issuer('firstTick: this.firstTickFrom(floorMs)', 'firstTick: 0'),
+  ),
+  rule(
+    'An old range is never stretched',
+    scenarios.slotReturnsWithinATick,
+    issuer(' && range.firstTick <= previous.lastTick + 1', ''),
+  ),
+  rule(
+    'A first tick is rounded up',
+    holderCutOff({ tickMs: 1000 }),
+    issuer('Math.ceil((floorMs', 'Math.floor((floorMs'),
+  ),
+  rule(
+    'A last tick is rounded down',
+    holderCutOff({ tickMs: 1000 }),
+    issuer('Math.min(this.tickAt(ceilingMs),', 'Math.min(this.firstTickFrom(ceilingMs),'),
+  ),
 
   rule(
     'Sentinel: a majority names the primary before a claim',
@@ -96,19 +164,50 @@ export const RULES = [
     ),
     cluster('  close(): void {', 'first() { return this.poll(); }\n close(): void {'),
   ),
-  rule('Sentinel: the epoch is checked after a claim', replicated.sentinelSplitBrain, elected('after = await this.electorate.poll()', 'after = before')),
-  rule('Sentinel: one sentinel is not enough', replicated.sentinelSplitBrain, sentinel('voters.size > total / 2', 'true')),
-  rule('Sentinel: a new epoch makes the state suspect', replicated.lateClaimOnTheNextPrimary, claim(" or (epoch ~= '' and epoch ~= storedEpoch)", '')),
+  rule(
+    'Sentinel: the epoch is checked after a claim',
+    replicated.sentinelSplitBrain,
+    elected('after = await this.electorate.poll()', 'after = before'),
+  ),
+  rule(
+    'Sentinel: one sentinel is not enough',
+    replicated.sentinelSplitBrain,
+    sentinel('voters.size > total / 2', 'true'),
+  ),
+  rule(
+    'Sentinel: a new epoch makes the state suspect',
+    replicated.lateClaimOnTheNextPrimary,
+    claim(" or (epoch ~= '' and epoch ~= storedEpoch)", ''),
+  ),
   rule(
     "Cluster: the owner's own word is not enough",
     replicated.clusterSplitBrain,
-    cluster('(await this.askVoters()) ?? (await this.askAll())', 'await this.viewOf((this.view ?? (await this.firstView())).owner.server())'),
+    cluster(
+      '(await this.askVoters()) ?? (await this.askAll())',
+      'await this.viewOf((this.view ?? (await this.firstView())).owner.server())',
+    ),
   ),
-  rule('Cluster: one other primary is not enough', replicated.clusterSplitBrain, cluster('voters.size > voterCount / 2', 'true')),
+  rule(
+    'Cluster: one other primary is not enough',
+    replicated.clusterSplitBrain,
+    cluster('voters.size > voterCount / 2', 'true'),
+  ),
 
-  rule('Quorum: a slot takes a majority', replicated.slotFreeOnAMinority, quorum('reply.grants),\n      this.majority,', 'reply.grants), 1,')),
-  rule('Quorum: each millisecond takes a majority', replicated.memberWithAFastClock, majority('reachedByMajority(ceilingsMs, majority)', 'Math.max(...shares.map((share) => share.ceilingMs))')),
-  rule('Quorum: the members are distinct', replicated.twoNamesForOneMember, quorum('isSameServer(one, other))', 'false)')),
+  rule(
+    'Quorum: a slot takes a majority',
+    replicated.slotFreeOnAMinority,
+    quorum('reply.grants),\n      this.majority,', 'reply.grants), 1,'),
+  ),
+  rule(
+    'Quorum: each millisecond takes a majority',
+    replicated.memberWithAFastClock,
+    majority('reachedByMajority(ceilingsMs, majority)', 'Math.max(...shares.map((share) => share.ceilingMs))'),
+  ),
+  rule(
+    'Quorum: the members are distinct',
+    replicated.twoNamesForOneMember,
+    quorum('isSameServer(one, other))', 'false)'),
+  ),
   rule(
     'Quorum: a partial win is not released',
     replicated.partialWinThenFullWin,
@@ -120,11 +219,35 @@ export const RULES = [
       return 'outcome' in claimed ?`,
     ),
   ),
-  rule("Quorum: any member's pin ends a boot", replicated.quorumPodAroundASingleRedis, quorum('(!request.isRunning || mismatches', '(mismatches')),
+  rule(
+    "Quorum: any member's pin ends a boot",
+    replicated.quorumPodAroundASingleRedis,
+    quorum('(!request.isRunning || mismatches', '(mismatches'),
+  ),
 
-  rule('Directory: another layout is refused', inDirectory(scenarios.successorWithALaterEpoch), ledger('ledger.layout !== request.layout', 'false')),
-  rule('Directory: a range stays empty while the pin can be overruled', inDirectory(scenarios.pinOverruledLate), ledger('ceilingMs: nowMs <= ledger.pinOpenUntilMs', 'ceilingMs: false')),
-  rule('Directory: a new ledger has a fence', inDirectory(scenarios.flushUnderRivals), ledger('if (isNew) ledger.fenceMs', 'if (false) ledger.fenceMs')),
-  rule('Directory: a ceiling is never lowered', inDirectory(scenarios.rollbackUnderALease), ledger('Math.max(old?.ceilingMs ?? 0, nowMs + HORIZON_MS)', 'nowMs + HORIZON_MS')),
-  rule('Directory: a release checks the token', inDirectory(scenarios.releaseArrivesTwice), ledger('each.token === token)', 'true)')),
+  rule(
+    'Directory: another layout is refused',
+    inDirectory(scenarios.successorWithALaterEpoch),
+    ledger('ledger.layout !== request.layout', 'false'),
+  ),
+  rule(
+    'Directory: a range stays empty while the pin can be overruled',
+    inDirectory(scenarios.pinOverruledLate),
+    ledger('ceilingMs: nowMs <= ledger.pinOpenUntilMs', 'ceilingMs: false'),
+  ),
+  rule(
+    'Directory: a new ledger has a fence',
+    inDirectory(scenarios.flushUnderRivals),
+    ledger('if (isNew) ledger.fenceMs', 'if (false) ledger.fenceMs'),
+  ),
+  rule(
+    'Directory: a ceiling is never lowered',
+    inDirectory(scenarios.rollbackUnderALease),
+    ledger('Math.max(old?.ceilingMs ?? 0, nowMs + HORIZON_MS)', 'nowMs + HORIZON_MS'),
+  ),
+  rule(
+    'Directory: a release checks the token',
+    inDirectory(scenarios.releaseArrivesTwice),
+    ledger('each.token === token)', 'true)'),
+  ),
 ];

@@ -78,7 +78,9 @@ class Stage {
 
   async nextRange(pod) {
     await this.nextReply(pod);
-    await this.until(`${pod.name} gets a range`, () => pod.lastReply.grants?.some((grant) => grant.floorMs <= grant.ceilingMs));
+    await this.until(`${pod.name} gets a range`, () =>
+      pod.lastReply.grants?.some((grant) => grant.floorMs <= grant.ceilingMs),
+    );
   }
 
   isolate(pod) {

@@ -140,7 +140,8 @@ class Node extends RedisServer {
     if (owner === this && move?.source === this && (move.hasMoved || !this.hasKey()))
       throw redirect('ASK', move.target);
     if (owner !== this && !(isAsking && move?.target === this)) throw redirect('MOVED', owner);
-    if (owner !== this && command[2] > 1 && !this.hasKey()) throw new ErrorReply('TRYAGAIN Multiple keys request during rehashing');
+    if (owner !== this && command[2] > 1 && !this.hasKey())
+      throw new ErrorReply('TRYAGAIN Multiple keys request during rehashing');
     return super.execute(pod, command);
   }
 
