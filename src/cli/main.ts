@@ -8,6 +8,7 @@ import { addDecodeCommand } from './decode.js';
 import { addGenerateCommand } from './generate.js';
 import { addLayoutsCommand } from './layouts.js';
 import { addRangeCommand } from './range.js';
+import { addServeCommand } from './serve.js';
 import { addTicketsCommand } from './tickets.js';
 import { addUserIdCommand } from './user-id.js';
 import { addWorkersCommand } from './workers.js';
@@ -29,6 +30,7 @@ addLayoutsCommand(program);
 addWorkersCommand(program);
 addTicketsCommand(program);
 addUserIdCommand(program);
+addServeCommand(program);
 
 // A reader such as `head` closes the pipe once it has enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
