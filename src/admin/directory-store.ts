@@ -3,11 +3,12 @@ import { join } from 'node:path';
 import { DirectoryCoordinator, LEDGER_CELL, NAMESPACES_FOLDER } from '../coordinator/directory/coordinator.js';
 import { emptyLedger, type Ledger } from '../coordinator/directory/ledger.js';
 import type { HistoryRecord } from '../coordinator/history.js';
+import { HORIZON_MS, MARGIN_MS } from '../protocol.js';
 import { DurableValue } from '../storage/durable-value.js';
 import { hasCode } from '../storage/files.js';
 import { printable } from '../validate.js';
 import { settle } from './settle.js';
-import type { FormerLayout, NamespaceList, State, Store } from './store.js';
+import type { Expected, FormerLayout, NamespaceList, Pin, State, StepOutcome, Store } from './store.js';
 
 type MigratedLedger = Ledger & { formerLayouts?: FormerLayout[] };
 
@@ -63,5 +64,45 @@ export class DirectoryStore implements Store {
     return { namespaces: values.flat(), isComplete: errors.length === 0 };
   }
 
+  stop({ token, layout }: Expected): Promise<StepOutcome> {
+    return this.step(layout, (ledger, nowMs) => {
+      if (nowMs <= ledger.pinOpenUntilMs) return 'changed';
+      ledger.migrating = token;
+      return 'done';
+    });
+  }
+
+  pin({ token, layout }: Expected, pin: Pin): Promise<StepOutcome> {
+    return this.step(layout, (ledger, nowMs) => {
+      if (ledger.migrating !== token) return 'changed';
+      const forgottenUntilMs = Math.max(nowMs, ledger.seenMs) + HORIZON_MS + MARGIN_MS;
+      if (pin.fenceMs < Math.max(ledger.fenceMs, forgottenUntilMs)) return 'late';
+      if (layout !== undefined && layout !== pin.layout) {
+        ledger.formerLayouts = [...(ledger.formerLayouts ?? []), { layout, untilMs: pin.fenceMs }];
+      }
+      ledger.layout = pin.layout;
+      ledger.fenceMs = pin.fenceMs;
+      ledger.pinOpenUntilMs = 0;
+      return 'done';
+    });
+  }
+
+  open({ token, layout }: Expected): Promise<StepOutcome> {
+    return this.step(layout, (ledger) => {
+      if (ledger.migrating !== token) return 'changed';
+      delete ledger.migrating;
+      return 'done';
+    });
+  }
+
+  async replicated(): Promise<void> {}
+
   close(): void {}
+
+  private async step(layout: string | undefined, change: (ledger: MigratedLedger, nowMs: number) => StepOutcome) {
+    const outcome = await this.coordinator.change((ledger, _records, nowMs) =>
+      ledger.layout === layout ? change(ledger, nowMs) : 'changed',
+    );
+    return outcome ?? 'changed';
+  }
 }

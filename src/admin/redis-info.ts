@@ -1,4 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { unavailable } from '../coordinator/coordinator.js';
 import { errorReplyOf, type Server } from '../coordinator/redis/server.js';
+
+const REPLICA_LIMIT_MS = 5000;
+const REPLICA_POLL_MS = 50;
 
 export type Info = Map<string, string>;
 
@@ -16,4 +21,20 @@ export async function readInfo(server: Server, section: string): Promise<Info | 
 export async function readTimeMs(server: Server): Promise<number> {
   const [seconds, microseconds] = (await server.call('TIME')) as [string, string];
   return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
+}
+
+/** WAIT would need one more right, and some services lack it. Replicas report their offsets every second. */
+export async function waitForReplicas(primary: Server, name: string): Promise<void> {
+  const deadlineMs = performance.now() + REPLICA_LIMIT_MS;
+  let info = await readInfo(primary, 'replication');
+  const written = Number(info?.get('master_repl_offset'));
+  const isBehind = ([field, value]: [string, string]) =>
+    /^slave\d+$/.test(field) && Number(/offset=(\d+)/.exec(value)?.[1]) < written;
+  while ([...(info ?? [])].some(isBehind)) {
+    if (performance.now() > deadlineMs) {
+      throw unavailable(`A replica of ${name} is behind, and a failover to it would undo the migration.`);
+    }
+    await sleep(REPLICA_POLL_MS);
+    info = await readInfo(primary, 'replication');
+  }
 }

@@ -1,14 +1,23 @@
+import openSource from '../../lua/migrate-open.lua';
+import pinSource from '../../lua/migrate-pin.lua';
+import stopSource from '../../lua/migrate-stop.lua';
 import { unknownFormat } from '../coordinator/coordinator.js';
 import type { HistoryRecord } from '../coordinator/history.js';
 import type { RedisCoordinator } from '../coordinator/redis/coordinator.js';
 import type { Endpoint } from '../coordinator/redis/endpoint.js';
+import { Script } from '../coordinator/redis/script.js';
 import { formatAddress, pairsOf } from '../coordinator/redis/server.js';
 import { parseEntry } from '../coordinator/redis/stored.js';
 import { FORMAT } from '../protocol.js';
+import { nodeSystem } from '../system.js';
 import { printable } from '../validate.js';
-import { readInfo, readTimeMs } from './redis-info.js';
+import { readInfo, readTimeMs, waitForReplicas } from './redis-info.js';
 import { scanNamespaces } from './redis-scan.js';
-import type { FormerLayout, NamespaceList, State, Store } from './store.js';
+import type { Expected, FormerLayout, NamespaceList, Pin, State, StepOutcome, Store } from './store.js';
+
+const stopScript = new Script(stopSource);
+const pinScript = new Script(pinSource);
+const openScript = new Script(openSource);
 
 export class RedisStore implements Store {
   readonly name: string;
@@ -48,7 +57,7 @@ export class RedisStore implements Store {
         entries: [...fields]
           .filter(([name]) => name.startsWith('s:'))
           .map(([name, text]) => parseEntry(Number(name.slice(2)), text)),
-        formerLayouts: fields.get('formerLayouts')?.trimEnd().split('\n').map(parseFormerLayout) ?? [],
+        formerLayouts: (fields.get('formerLayouts') ?? '').split('\n').filter(Boolean).map(parseFormerLayout),
       };
     });
   }
@@ -62,8 +71,29 @@ export class RedisStore implements Store {
     return this.member.route.run((server) => scanNamespaces(server, this.endpoint));
   }
 
+  stop(expected: Expected): Promise<StepOutcome> {
+    return this.step(stopScript, expected);
+  }
+
+  pin(expected: Expected, { layout, fenceMs }: Pin): Promise<StepOutcome> {
+    return this.step(pinScript, expected, layout, fenceMs, this.member.quorumSize, nodeSystem.uniqueToken());
+  }
+
+  open(expected: Expected): Promise<StepOutcome> {
+    return this.step(openScript, expected);
+  }
+
+  replicated(): Promise<void> {
+    return this.member.route.run((server) => waitForReplicas(server, this.name));
+  }
+
   close(): void {
     this.member.close();
+  }
+
+  private async step(script: Script, { token, layout = '' }: Expected, ...args: (string | number)[]) {
+    const { route, keys } = this.member;
+    return (await route.run((server) => script.run(server, [keys.hash], [token, layout, ...args]))) as StepOutcome;
   }
 }
 

@@ -30,6 +30,20 @@ export interface NamespaceList {
   isComplete: boolean;
 }
 
+/** What a step of a migration expects to find. */
+export interface Expected {
+  token: string;
+  layout: string | undefined;
+}
+
+export interface Pin {
+  layout: string;
+  fenceMs: number;
+}
+
+/** Only `done` has written anything. */
+export type StepOutcome = 'done' | 'changed' | 'late';
+
 /** A namespace as administrators see it on one member: a Redis, however it is reached, or a directory. */
 export interface Store {
   /** Printable, and free of passwords. */
@@ -39,5 +53,11 @@ export interface Store {
   history(): Promise<HistoryRecord[]>;
   /** Every namespace on this member. */
   list(): Promise<NamespaceList>;
+  // The atomic steps of a migration, as lua/migrate-*.lua describe them.
+  stop(expected: Expected): Promise<StepOutcome>;
+  pin(expected: Expected, pin: Pin): Promise<StepOutcome>;
+  open(expected: Expected): Promise<StepOutcome>;
+  /** Resolves once the replicas, as far as they can be seen, have all that was written so far. */
+  replicated(): Promise<void>;
   close(): void;
 }

@@ -3,7 +3,7 @@ import { addCoordinatorFlags, type CoordinatorFlags, coordinatorOptionsOf } from
 
 export function addWorkersCommand(program: Command): void {
   addCoordinatorFlags(program.command('workers'))
-    .description('list who holds each slot, with a map of the pool')
+    .description('List who holds each slot, with a map of the pool.')
     .option('--json', 'print the array that listWorkers gives')
     .option('--watch', 'look again every second, until interrupted')
     .action(async (flags: CoordinatorFlags & { json?: boolean; watch?: boolean }) => {

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll } from 'vitest';
+import { openCoordinator } from '../../src/coordinator/open.js';
 import { createGenerator } from '../../src/index.js';
+import { parseLayout } from '../../src/layout/presets.js';
 import { slotflake } from '../support/cli.js';
 import { startCluster } from '../support/cluster.js';
 import { temporaryDirectory } from '../support/process.js';
@@ -60,4 +62,37 @@ export async function withOwn(starting, work) {
   } finally {
     await own.stop();
   }
+}
+
+/** One claim as a running pod sends it, which skips the wait of a boot. With `release`, no lease is left. */
+export async function claimOnce({ options }, layout, { release = true, ...request } = {}) {
+  const coordinator = openCoordinator(options);
+  const token = randomUUID();
+  try {
+    const reply = await coordinator.claim({
+      token,
+      holder: { host: 'web', pid: 1, label: '' },
+      layout: parseLayout(layout).signature,
+      pool: { first: 0, size: 64, stride: 1 },
+      slotCount: 1,
+      held: [],
+      searchFrom: 0,
+      wallMs: Date.now(),
+      expectedNowMs: 0,
+      lastUsedMs: 0,
+      isRunning: true,
+      ...request,
+    });
+    if (release) await coordinator.release({ token, held: [], lastUsedMs: 0 });
+    return reply;
+  } finally {
+    coordinator.close();
+  }
+}
+
+/** A new namespace with a pinned layout and no lease. */
+export async function usedNamespace(coordinator, layout = 'default') {
+  const space = namespaceOn(coordinator);
+  await claimOnce(space, layout);
+  return space;
 }

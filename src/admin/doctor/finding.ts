@@ -1,0 +1,19 @@
+/** A `problem` stops pods, or soon will, or leaves them with no safety net. A `warning` is worth a look. */
+export interface Finding {
+  check: string;
+  status: 'ok' | 'warning' | 'problem';
+  message: string;
+  remedy?: string;
+  /** Which member of a quorum it concerns. */
+  member?: string;
+}
+
+export const ok = (check: string, message: string): Finding => ({ check, status: 'ok', message });
+
+export function warning(check: string, message: string, remedy: string): Finding {
+  return { check, status: 'warning', message, remedy };
+}
+
+export function problem(check: string, message: string, remedy: string): Finding {
+  return { check, status: 'problem', message, remedy };
+}

@@ -1,0 +1,111 @@
+import { hostname } from 'node:os';
+import { describe, expect, test } from 'vitest';
+import { verdictOf } from '../../src/admin/whois.js';
+import { compose, formatId } from '../../src/index.js';
+import { parseLayout } from '../../src/layout/presets.js';
+import { startQuorum } from '../support/quorum.js';
+import { startRedis } from '../support/redis.js';
+import { waitFor } from '../support/wait.js';
+import { KINDS, namespaceOn, useCoordinators, withOwn } from './support.js';
+
+const coordinators = useCoordinators();
+const UNKNOWN = { host: null, pid: null, label: null };
+
+test.concurrent.for(KINDS)('%s: names the maker of an ID, also after its slot has moved on', async (kind) => {
+  const space = namespaceOn(coordinators[kind]);
+  const own = { layout: 'sonyflake', slotRange: [5, 5] };
+  const firstId = await space.oneId({ ...own, label: 'first \x1b[31m' });
+  const pod = await space.boot({ ...own, label: 'second' });
+  const secondId = await pod.nextAsync();
+
+  const maker = { host: hostname(), pid: process.pid, slot: 5, layout: 'sonyflake' };
+  expect(await space.json('whois', String(secondId))).toMatchObject({ ...maker, label: 'second' });
+  const { status, stdout } = await space.run('whois', formatId(firstId, 'base62'), '--encoding', 'base62');
+  expect(status).toBe(0);
+  expect(stdout).toMatch(/^label +first \\u001b\[31m$/m);
+  expect(await space.json('whois', String(secondId + 1n))).toMatchObject({ ...UNKNOWN, slot: 6 });
+  await pod.close();
+});
+
+test.concurrent('says why it does not know', async () => {
+  const space = namespaceOn(coordinators.redis);
+  expect(await space.json('whois', '1')).toMatchObject({ ...UNKNOWN, reason: expect.stringContaining('not exist') });
+  const id = await space.oneId();
+  await coordinators.redis.client.del(space.key, `${space.key}:history`);
+  await space.oneId();
+  expect((await space.run('whois', String(id))).stdout).toMatch(/^holder +unknown\nreason +The history does not reach/);
+  expect((await space.run('whois', '1.59357E+18')).stderr).toContain('INVALID_ID');
+});
+
+test.concurrent('does not blame a holder whose release and successor were lost in a restore', () =>
+  withOwn(startRedis(), async (redis) => {
+    const space = namespaceOn(redis);
+    const first = await space.boot({ slotRange: [0, 0], label: 'first' });
+    const snapshot = await redis.snapshot();
+    await first.close();
+    const id = String(await space.oneId({ slotRange: [0, 0], label: 'second' }));
+    await redis.restart({ snapshot });
+    expect(await space.json('whois', id)).toMatchObject(UNKNOWN);
+    // The next claim puts the loss on record, and the state stops being suspect.
+    await space.oneId({ slotRange: [0, 0] });
+    expect(await space.json('whois', id)).toMatchObject(UNKNOWN);
+  }));
+
+test.concurrent('a quorum answers by majority', () =>
+  withOwn(startQuorum(), async (quorum) => {
+    const space = namespaceOn(quorum);
+    const id = String(await space.oneId({ label: 'api' }));
+    const [first, second] = quorum.servers;
+    await waitFor(
+      'every member to know',
+      async () => (await namespaceOn(second, space.namespace).json('whois', id)).pid,
+    );
+    await first.kill();
+    expect(await space.json('whois', id)).toMatchObject({ label: 'api' });
+    await second.client.flushall();
+    expect(await space.json('whois', id)).toMatchObject({ ...UNKNOWN, reason: expect.stringContaining('majority') });
+    await second.kill();
+    expect((await space.run('whois', id)).status).toBe(1);
+  }));
+
+describe('on one member', () => {
+  const T = Date.UTC(2027, 0, 1);
+  const entry = (label, own) => ({
+    slot: 0,
+    floorMs: 1,
+    claimedAtMs: T,
+    ceilingMs: T + 10_000,
+    token: 'token',
+    holder: { host: 'web', pid: 1, label },
+    ...own,
+  });
+  const claim = { kind: 'claim', atMs: T, entry: entry('a') };
+  const loss = { kind: 'loss', atMs: T + 9000, seenMs: T + 7000, fenceMs: T + 13_000 };
+  const expired = { kind: 'expire', atMs: T + 20_000, entry: entry('a') };
+  const released = { kind: 'release', atMs: T + 10_000, entry: entry('a', { token: null }) };
+  const formerLayouts = [{ layout: parseLayout('safe53').signature, untilMs: T + 20_000 }];
+
+  test.for([
+    ['a lease that expired', 10_000, {}, [expired, claim], 'a'],
+    ['a tick that began before the claim', -1000, {}, [expired, claim], 'a'],
+    ['the rest before the claim', -1001, {}, [expired, claim], /does not reach/],
+    ['past the ceiling', 10_001, {}, [expired, claim], /No lease/],
+    ['below the floor', 5, { entries: [entry('a', { floorMs: T + 6 })] }, [claim], /No lease/],
+    ['a claim alone', 5, {}, [claim], /No lease/],
+    ['just before a loss', 7000, {}, [expired, loss, claim], 'a'],
+    ['inside a loss', 7001, {}, [expired, loss, claim], /forgotten/],
+    ['inside a loss, but released later', 7001, {}, [released, loss, claim], 'a'],
+    ['a loss that is not on record yet', 7001, { isSuspect: true, entries: [entry('a')] }, [claim], /forgotten/],
+    ['a loss that may have left the history', 7001, {}, [expired], /forgotten/],
+    ['before any loss that may have left the history', 7000, {}, [expired], 'a'],
+    ['two holders', 5, { entries: [entry('b')] }, [expired, claim], /more than one/],
+    ['the future', 90_000, {}, [expired, claim], /future/],
+    ["a lease of the layout before the ID's", 5, { formerLayouts }, [expired, claim], /gap/],
+  ])('%s', ([, offsetMs, own, history, expected]) => {
+    const layout = parseLayout('default').signature;
+    const state = { nowMs: T + 60_000, layout, seenMs: T + 7000, entries: [], formerLayouts: [], ...own };
+    const { holder, reason } = verdictOf(compose({ timestamp: T + offsetMs }), state, history);
+    if (typeof expected === 'string') expect(holder?.label).toBe(expected);
+    else expect(reason).toMatch(expected);
+  });
+});
