@@ -43,6 +43,9 @@ async function start(args, token) {
     stdio: ['ignore', 'pipe', 'inherit', 'ipc'],
   });
   children.push(child);
+  child.on('exit', (status) => {
+    if (!child.killed) throw new Error(`A server exited with status ${status}.`);
+  });
   const { hostname, port } = new URL(`${await once(child.stdout, 'data')}`);
   return {
     open: () => connect({ host: hostname, port, noDelay: true }),
