@@ -5,6 +5,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { Rolldown } from 'tsdown';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+const HOST = join(ROOT, 'test', 'simulator', 'host.js');
 const CACHE = join(ROOT, '.cache', 'simulator');
 
 /** Bundles and imports production.js. Each patch is `[file, text, replacement]`, and the text must occur once. */
@@ -22,8 +23,14 @@ export async function loadProduction(patches = []) {
   const bundle = await Rolldown.rolldown({
     input: join(ROOT, 'test/simulator/production.js'),
     platform: 'node',
+    external: ['ioredis', 'redlock'],
+    transform: { inject: { Date: [HOST, 'HostDate'] } },
+    checks: { pluginTimings: false },
     moduleTypes: { '.lua': 'text' },
-    plugins: [{ name: 'patches', load: (path) => (unused.delete(path) ? patched.get(path) : null) }],
+    plugins: [
+      { name: 'patches', load: (path) => (unused.delete(path) ? patched.get(path) : null) },
+      { name: 'timers', resolveId: (name) => (name === 'node:timers/promises' ? HOST : null) },
+    ],
   });
   const [{ code }] = (await bundle.generate({ format: 'esm' })).output;
   await bundle.close();

@@ -1,6 +1,9 @@
 /** Watches every ID and every range of a run. */
 export class Checker {
   #makers = new Map();
+  /** On either side of a migration. */
+  #highestOldId = -1n;
+  #lowestNewId = 2n ** 64n;
   /** By slot: what each pod has been granted and has not given back. */
   #ranges = new Map();
 
@@ -17,6 +20,11 @@ export class Checker {
     const maker = this.#makers.get(key);
     if (maker) this.world.fail('duplicate', `${maker.name} and ${pod.name} both issued ${id}`);
     else if (pod.isOrdered && id < pod.lastId) this.world.fail('order', `${pod.name} issued ${id} after ${pod.lastId}`);
+    if (pod.isSuccessor && id < this.#lowestNewId) this.#lowestNewId = id;
+    if (!pod.isSuccessor && id > this.#highestOldId) this.#highestOldId = id;
+    if (this.#lowestNewId < this.#highestOldId) {
+      this.world.fail('order', `the new layout's ${this.#lowestNewId} is below the old one's ${this.#highestOldId}`);
+    }
     this.#makers.set(key, pod);
     pod.lastId = id;
   }

@@ -90,6 +90,32 @@ const failovers = (fleet) => {
   return topology.failOver(survivingData(fleet, topology.primary), newsDelay(fleet));
 };
 
+/** The old pods stop in one way or another, or not at all. Then a migrator runs, and may stall or die at any step. */
+function migrations(fleet) {
+  const { world, random } = fleet;
+  for (const pod of fleet.livePods().filter(({ isSuccessor }) => !isSuccessor)) {
+    const ending = random.pick(['close', 'close', 'close', 'crash', 'cut', 'pause', 'none']);
+    if (ending === 'crash') pod.crash();
+    if (ending === 'close' && pod.state === 'running' && !pod.isPaused) pod.close();
+    if (ending === 'cut') pod.cutFrom(...world.servers);
+    if (ending === 'pause') pod.pause();
+    fleet.later(random.between(3000, 9000), () => pod.cutFrom().resume());
+  }
+  fleet.later(random.pick([100, 3100]), () => {
+    const migrator = fleet.startMigrator();
+    const interruption = random.pick(['none', 'stalled', 'killed']);
+    if (interruption === 'none') return;
+    world.after(random.between(0, 12 * world.latencyMs), () => {
+      world.count(`migrators ${interruption}`);
+      if (interruption === 'killed') return migrator.cutFrom(...world.servers).crash();
+      migrator.pause();
+      fleet.later(durationMs(fleet), () => migrator.resume());
+    });
+  });
+}
+
+const { strangers: _strangers, flushes, ...keepingThePin } = EVERYWHERE;
+
 export const FAULTS = {
   directory: EVERYWHERE,
   redis: { ...EVERYWHERE, ...ON_REDIS },
@@ -110,5 +136,11 @@ export const FAULTS = {
     failovers,
     'failovers of other shards': (fleet) => fleet.world.topology.failOverElsewhere(newsDelay(fleet)),
     reshards: (fleet) => fleet.world.topology.reshard(newsDelay(fleet)),
+  },
+  migration: {
+    ...keepingThePin,
+    migrations,
+    flushes: (fleet) => !fleet.hasNewPin() && flushes(fleet),
+    restarts: onStore((fleet, server) => !fleet.hasNewPin() && server.restart(survivingData(fleet, server))),
   },
 };

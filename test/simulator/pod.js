@@ -21,11 +21,20 @@ export class Pod {
    * - `host`: the host name in its lease.
    * - `refusesInfo`: its Redis user may not call INFO.
    * - `isStranger`: its layout or quorum size is not the fleet's.
+   * - `isSuccessor`: it has the layout that the fleet is migrating to.
    * - The rest are the generator's options.
    */
   constructor(world, name, podOptions) {
-    const { members, host = name, refusesInfo = false, isStranger = false, clockOffsetMs = 0, ...options } = podOptions;
-    Object.assign(this, { world, name, members, refusesInfo, isStranger });
+    const {
+      members,
+      host = name,
+      refusesInfo = false,
+      isStranger = false,
+      isSuccessor = false,
+      clockOffsetMs = 0,
+      ...options
+    } = podOptions;
+    Object.assign(this, { world, name, members, refusesInfo, isStranger, isSuccessor });
     this.clock = world.topology.sharedClock ?? { offsetMs: clockOffsetMs };
     this.#monotonicOffsetMs = world.random.between(0, 1e6);
     const holder = { host, pid: 1, label: options.label ?? '' };

@@ -1,5 +1,6 @@
 import { FAULTS } from './faults.js';
 import { Fleet } from './fleet.js';
+import { MigratingFleet } from './migrating-fleet.js';
 import { Cluster } from './topologies/cluster.js';
 import { Directory } from './topologies/directory.js';
 import { Independent } from './topologies/independent.js';
@@ -29,6 +30,12 @@ const SETUPS = [
   { name: 'quorum of 3', build: (world) => new Independent(world, 3), faults: FAULTS.redis },
   { name: 'quorum of 5', build: (world) => new Independent(world, 5), faults: FAULTS.redis },
   { name: 'directory', build: (world) => new Directory(world), faults: FAULTS.directory, info: ['allowed'] },
+  {
+    name: 'migration',
+    build: (world) => new Independent(world, world.random.pick([1, 3])),
+    faults: FAULTS.migration,
+    FleetKind: MigratingFleet,
+  },
 ];
 const ANY_INFO = ['allowed', 'allowed', 'allowed', 'allowed', 'refused', 'by user', 'by server'];
 
@@ -36,14 +43,14 @@ const ANY_INFO = ['allowed', 'allowed', 'allowed', 'allowed', 'refused', 'by use
 export async function runSeed(options) {
   const world = new World(options);
   const { random } = world;
-  const { name, build, faults, info: infoChoices = ANY_INFO } = SETUPS[options.seed % SETUPS.length];
+  const { name, build, faults, info: infoChoices = ANY_INFO, FleetKind = Fleet } = SETUPS[options.seed % SETUPS.length];
   world.setup = name;
   world.topology = build(world);
   const info = random.pick(infoChoices);
   for (const store of world.topology.stores) {
     store.refusesInfo = info === 'refused' || (info === 'by server' && random.chance(0.5));
   }
-  const fleet = new Fleet(world, info === 'by user' ? 0.5 : 0);
+  const fleet = new FleetKind(world, info === 'by user' ? 0.5 : 0);
   world.latencyMs = random.pick([1, 1, 5, 40]);
   world.say(
     name,
@@ -68,7 +75,7 @@ async function injectFaults(fleet, faults) {
   const { world, random } = fleet;
   const names = Object.keys(faults);
   const mix = Array.from({ length: random.integer(2, 8) }, () => random.pick(names));
-  if (faults.failovers) mix.push('failovers');
+  mix.push(...['failovers', 'migrations'].filter((name) => name in faults));
   const gapMs = random.pick([600, 1500, 3000]);
   world.mishapRate = random.pick([0, 0, 0.02, 0.1, 0.3]);
 

@@ -18,9 +18,9 @@ test('a seed gives the same events, whatever ran before it', async () => {
     return lines.join('\n');
   };
   const traces = [];
-  for (let seed = 1; seed <= 8; seed++) traces[seed] = await traceOf(seed);
-  for (let seed = 8; seed >= 1; seed--) expect(await traceOf(seed)).toBe(traces[seed]);
-  expect(new Set(traces.slice(1)).size).toBe(8);
+  for (let seed = 1; seed <= 9; seed++) traces[seed] = await traceOf(seed);
+  for (let seed = 9; seed >= 1; seed--) expect(await traceOf(seed)).toBe(traces[seed]);
+  expect(new Set(traces.slice(1)).size).toBe(9);
 });
 
 // Each check of a random run is seen to fail.

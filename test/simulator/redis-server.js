@@ -3,6 +3,8 @@ import { ClockLimit } from './limits.js';
 import { EMPTY } from './lua-vm.js';
 import { ErrorReply, UNDELIVERED } from './network.js';
 
+const READS = ['TIME', 'HGET', 'HGETALL'];
+
 const sourcesBySha = new Map();
 const knownSources = new Set();
 
@@ -67,9 +69,8 @@ export class RedisServer {
 
   execute(pod, command) {
     const [name, script, ...args] = command;
-    if (name !== 'EVAL' && name !== 'EVALSHA') {
-      return this.world.vm.command(this.name, command, this.world.timeBy(this.clock));
-    }
+    if (READS.includes(name)) return this.world.vm.command(this.name, command, this.world.timeBy(this.clock));
+    if (name !== 'EVAL' && name !== 'EVALSHA') throw new ErrorReply(`ERR unknown command '${name}'`);
     if (name === 'EVAL') this.#loadScript(script);
     const source = name === 'EVAL' ? script : sourcesBySha.get(script);
     if (!this.#loadedSources.has(source)) throw new ErrorReply('NOSCRIPT No matching script');

@@ -9,12 +9,16 @@ export class Independent {
   }
 
   connect(pod) {
+    const members = this.coordinatorsFor(pod);
+    return members.length === 1 ? members[0] : new this.world.production.Quorum(members, pod.system);
+  }
+
+  coordinatorsFor(pod) {
     const { production, keys } = this.world;
     const servers = pod.members ?? this.members;
-    const members = servers.map((_, position) => {
+    return servers.map((_, position) => {
       const route = { run: (work) => work(pod.link(servers[position]), ''), close() {} };
       return new production.RedisCoordinator(route, keys, servers.length, position);
     });
-    return members.length === 1 ? members[0] : new production.Quorum(members, pod.system);
   }
 }
