@@ -11,7 +11,7 @@ export default defineConfig({
     include: ['test/**/*.test.js'],
     // Most tests wait for leases and fences rather than for the CPU.
     maxWorkers: 4,
-    testTimeout: 90_000,
+    testTimeout: 150_000,
     hookTimeout: 180_000,
   },
 });

@@ -8,9 +8,9 @@ const PAGE_SIZE = 2 ** 16;
  * uniqueness: it also catches two workers that shared a cell and were lucky with their sequences.
  *
  * The owners of the newest cells are kept, 256 KiB to a page. An ID from a page that was dropped cannot be checked,
- * and counts as a violation. With 16 slots, 256 pages reach back 17 minutes, far more than an ID may be stale.
+ * and counts as a violation. With 8 slots, 64 pages reach back 8 minutes, far more than an ID may be stale.
  */
-export function createChecker({ maxPages = 256 } = {}) {
+export function createChecker({ maxPages = 64 } = {}) {
   const pages = new Map();
   let newestDroppedPage = -1;
   let workerCount = 0;

@@ -10,7 +10,7 @@ const SHARDS = 3;
  * Three primaries with a replica each, on a network that can be partitioned.
  * `primary`, `reshard` and the like concern the shard that holds `namespace`.
  */
-export async function startCluster({ nodeTimeoutMs = 2000, namespace = 'default', ...options } = {}) {
+export async function startCluster({ nodeTimeoutMs = 5000, namespace = 'default', ...options } = {}) {
   const network = createNetwork();
   const servers = await times(2 * SHARDS, () => addClusterNode(network, nodeTimeoutMs, options));
   await formCluster(servers);
@@ -39,8 +39,8 @@ export async function startCluster({ nodeTimeoutMs = 2000, namespace = 'default'
         await target.client.cluster('SETSLOT', hashSlot, 'IMPORTING', source.id);
         await source.client.cluster('SETSLOT', hashSlot, 'MIGRATING', target.id);
       },
-      async moveKeys() {
-        const keys = await source.client.cluster('GETKEYSINSLOT', hashSlot, 1000);
+      async moveKeys(choose = (all) => all) {
+        const keys = choose(await source.client.cluster('GETKEYSINSLOT', hashSlot, 1000));
         const auth = options.password ? ['AUTH', options.password] : [];
         if (keys.length)
           await source.client.call('MIGRATE', HOST, target.port, '', 0, 20_000, ...auth, 'KEYS', ...keys);

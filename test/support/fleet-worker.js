@@ -57,7 +57,7 @@ const ids = await createGenerator({ ...options, layout: defineLayout(layout), si
   (error) => report('failed', error),
 );
 if (ids) {
-  for (const event of ['lost', 'stale', 'recovered', 'clockRollback']) ids.on(event, () => send(event));
+  for (const event of ['lost', 'stale', 'recovered', 'clockRollback']) ids.on(event, () => send('event', event));
   process.on('message', () => send('status', ids.status()));
   send('ready', ids.status());
   await issue(ids);

@@ -32,8 +32,10 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
       number: ++workerCount,
       pid: child.pid,
       idCount: 0,
-      /** The generator's events, and the codes of its errors, in order. */
+      /** The names of the generator's events, in order. */
       events: [],
+      /** The codes with which it refused to issue. */
+      errors: [],
       /** Resolves with the generator's status, or with the error that ended its boot. */
       booted: Promise.race([once(child, 'message').then(([{ detail }]) => detail), child.exited.then(() => ({}))]),
       /** Resolves when the process has gone and all of its IDs are checked. */
@@ -78,7 +80,8 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
     });
     child.on('message', ({ type, detail }) => {
       if (type === 'status') child.emit('status', detail);
-      else if (type !== 'ready') worker.events.push(detail?.code ?? type);
+      else if (type === 'refused') worker.errors.push(detail.code);
+      else if (type === 'event') worker.events.push(detail);
     });
     running.add(worker);
     return worker;

@@ -33,19 +33,19 @@ export function createNetwork() {
       nodes.push(node);
       return node;
     },
-    /** Separates two groups of hosts. `fault` is 'cut' or 'blackHole'. */
+    /** Separates two groups of hosts, by 'cut' or 'blackHole'. Returns a function that joins them again. */
     partition(left, right, fault = 'cut') {
-      for (const a of left) {
-        for (const b of right) {
-          for (const proxy of a.proxies) proxy[fault](b.address);
-          for (const proxy of b.proxies) proxy[fault](a.address);
-        }
-      }
+      const block = (callers, hosts) =>
+        hosts.flatMap((host) => host.proxies).flatMap((proxy) => callers.map(({ address }) => proxy[fault](address)));
+      const heals = [...block(left, right), ...block(right, left)];
+      return () => {
+        for (const heal of heals) heal();
+      };
     },
     /** Separates some servers from the other servers. Pods still reach both sides. */
     isolate(group, fault) {
       const others = nodes.filter((node) => !group.includes(node));
-      network.partition(group, others, fault);
+      return network.partition(group, others, fault);
     },
     heal() {
       for (const proxy of nodes.flatMap((node) => node.proxies)) proxy.heal();

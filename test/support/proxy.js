@@ -2,31 +2,30 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { freePort, HOST } from './ports.js';
 
-const EVERYONE = '*';
-
 /**
  * A TCP proxy in front of a loopback server, such as the result of `startRedis`.
- * `cut` and `blackHole` affect every client, or only those that connect from the address given.
+ * `cut` and `blackHole` affect every client, or only those that connect from the address given. Each returns a
+ * function that undoes it, and `heal` undoes them all.
  */
 export async function startProxy(target) {
   const port = await freePort();
   const links = new Set();
-  const faults = new Map();
+  let faults = [];
   let replyToDrop;
 
   const sever = ({ client, upstream }) => [client.destroy(), upstream.destroy()];
   const hold = ({ client, upstream }) => [client.pause(), upstream.pause()];
   const flow = ({ client, upstream }) => [client.resume(), upstream.resume()];
-  const faultOf = (source) => faults.get(source) ?? faults.get(EVERYONE) ?? flow;
-  const applyFaults = () => {
+  const faultOf = (source) => faults.findLast((fault) => (fault.source ?? source) === source)?.apply ?? flow;
+  const setFaults = (next) => {
+    faults = next;
     for (const link of links) faultOf(link.source)(link);
   };
-  const inject =
-    (fault) =>
-    (source = EVERYONE) => {
-      faults.set(source, fault);
-      applyFaults();
-    };
+  const inject = (apply) => (source) => {
+    const fault = { apply, source };
+    setFaults([...faults, fault]);
+    return () => setFaults(faults.filter((other) => other !== fault));
+  };
 
   const server = createServer({ noDelay: true }, (client) => {
     const source = client.remoteAddress;
@@ -65,10 +64,7 @@ export async function startProxy(target) {
     cut: inject(sever),
     /** Keeps connections open and passes nothing. As in a real partition, what was sent arrives late, on `heal`. */
     blackHole: inject(hold),
-    heal() {
-      faults.clear();
-      applyFaults();
-    },
+    heal: () => setFaults([]),
     /** Lets the next matching request through, then closes its connection in place of the reply, and resolves. */
     dropNextReply: (request = /(?:)/) =>
       new Promise((resolve) => {

@@ -1,0 +1,88 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createFakeClock } from '../support/fake-clock.js';
+import { createFleet, smallLayout } from '../support/fleet.js';
+import { podFaults } from './pod-faults.js';
+import { pick, sleepBetween } from './random.js';
+import { topologies } from './topologies.js';
+
+const SLOT_BITS = 3;
+// Ten slots wanted and eight to be had, so that somebody is always waiting for the slot of a pod in trouble.
+const SLOT_COUNTS = [1, 1, 1, 2, 2, 3];
+const RECOVERY_LIMIT_MS = 60_000;
+
+/** One topology with a fleet on it. Each seat is a pod that restarts whenever it ends. */
+export async function createArena(name, idsPerSecond) {
+  const { options, network, clock, faults, settle } = await topologies[name]();
+  const fleet = createFleet(options, { layout: smallLayout(SLOT_BITS), idsPerSecond, clock });
+  const seats = await Promise.all(
+    SLOT_COUNTS.map(async (slotCount) => ({
+      slotCount,
+      host: network?.addHost(),
+      clock: clock ?? (await createFakeClock()),
+    })),
+  );
+  const arena = { name, fleet, faultCounts: {}, recentFaults: [], bootCount: 0, run };
+
+  async function keepFilled(seat, signal) {
+    while (!signal.aborted) {
+      seat.worker = fleet.spawn({ slotCount: seat.slotCount, host: seat.host, clock: seat.clock });
+      const { slots } = await seat.worker.booted;
+      seat.isIssuing = Boolean(slots);
+      if (slots) arena.bootCount++;
+      await seat.worker.gone;
+      seat.isIssuing = false;
+      if (!slots) await sleep(1000);
+    }
+  }
+
+  async function keepInjecting(table, inject, signal) {
+    while (!signal.aborted) {
+      const kind = pick(Object.keys(table));
+      arena.recentFaults = [...arena.recentFaults.slice(-19), `${new Date().toISOString()} ${kind}`];
+      await inject(table[kind]);
+      arena.faultCounts[kind] = (arena.faultCounts[kind] ?? 0) + 1;
+    }
+  }
+
+  /** With the faults over and room in the pool, the pods that lived through them and a new one must all work. */
+  async function checkRecovery() {
+    const survivors = seats.filter((seat) => seat.isIssuing).slice(0, 3);
+    await Promise.all(seats.filter((seat) => !survivors.includes(seat)).map((seat) => seat.worker.kill()));
+    await Promise.all(survivors.map((seat) => seat.worker.recovers(RECOVERY_LIMIT_MS)));
+    await fleet.boot({ claimTimeoutMs: RECOVERY_LIMIT_MS });
+  }
+
+  /** Injects faults until `signal` aborts. Gives everything that went wrong. */
+  async function run(signal) {
+    const seating = new AbortController();
+    const hosts = seats.map((seat) => seat.host);
+    for (const seat of seats) keepFilled(seat, seating.signal);
+    const onAPod = async (fault) => {
+      await sleepBetween(0, 2);
+      const issuing = seats.filter((seat) => seat.isIssuing);
+      await fault(pick(issuing.length ? issuing : seats), network);
+    };
+    const onTheCoordinator = async (fault) => {
+      await sleepBetween(1, 9);
+      await fault(hosts);
+      await settle?.();
+    };
+    const errors = [];
+    try {
+      await Promise.all([
+        keepInjecting(podFaults(network), onAPod, signal),
+        keepInjecting(faults, onTheCoordinator, signal),
+      ]);
+      seating.abort();
+      await checkRecovery();
+    } catch (error) {
+      errors.push(`${error.stack}${error.cause ? `\n${error.cause}` : ''}`);
+    }
+    seating.abort();
+    const problems = await fleet.stop();
+    await network?.stop();
+    return [...problems, ...errors];
+  }
+
+  return arena;
+}

@@ -1,0 +1,35 @@
+import { describe, expect, test } from 'vitest';
+import { createFakeClock } from '../support/fake-clock.js';
+import { times } from '../support/network.js';
+import { emptyDirectory, temporaryDirectory } from '../support/process.js';
+import { commonScenarios, fill, SLOT_COUNT, startFleet } from './scenarios.js';
+
+function start() {
+  const directory = temporaryDirectory();
+  return { options: { directory }, flush: () => emptyDirectory(directory) };
+}
+
+describe.concurrent('a fleet on a directory', () => {
+  commonScenarios(start);
+
+  test("the host's clock steps back 5 s and every pod is replaced: each successor starts above its predecessor", async (context) => {
+    const clock = await createFakeClock();
+    const fleet = startFleet(context, start().options, { clock });
+    const workers = await fill(fleet);
+    await Promise.all(workers.map((worker, index) => (index % 2 ? worker.kill() : worker.close())));
+    clock.set(-5);
+    await times(SLOT_COUNT, () => fleet.boot());
+    expect(await fleet.stop()).toEqual([]);
+  });
+
+  test("the host's clock is an hour back after a restart: a booting pod gets CLOCK_ROLLBACK until it is put right", async (context) => {
+    const clock = await createFakeClock();
+    const fleet = startFleet(context, start().options, { clock });
+    await Promise.all((await fill(fleet)).map((worker) => worker.kill()));
+    clock.set(-3600);
+    expect(await fleet.spawn({ claimTimeoutMs: 5000 }).booted).toMatchObject({ code: 'CLOCK_ROLLBACK' });
+    clock.set(0);
+    await fleet.boot();
+    expect(await fleet.stop()).toEqual([]);
+  });
+});

@@ -1,0 +1,64 @@
+// Faults that mean the same on every coordinator. Real processes share four slots, and every ID is checked.
+import { expect, test } from 'vitest';
+import { createFleet } from '../support/fleet.js';
+import { times } from '../support/network.js';
+
+export const SLOT_COUNT = 4;
+
+export function startFleet({ onTestFinished }, options, settings) {
+  const fleet = createFleet({ claimTimeoutMs: 60_000, ...options }, settings);
+  onTestFinished(fleet.stop);
+  return fleet;
+}
+
+export const fill = (fleet) => times(SLOT_COUNT, () => fleet.boot());
+
+/** `start(context)` gives `{ options, flush }` for a new coordinator. */
+export function commonScenarios(start) {
+  test('pods are killed and replaced, again and again: no duplicate', async (context) => {
+    const fleet = startFleet(context, (await start(context)).options);
+    await times(SLOT_COUNT + 1, async (seat) => {
+      for (let life = 0; life < 3; life++) {
+        const worker = await fleet.boot();
+        await ((seat + life) % 3 ? worker.kill() : worker.close());
+      }
+    });
+    expect(await fleet.stop()).toEqual([]);
+  });
+
+  test('a pod is paused past its lease and its slot is taken: no duplicate, and it moves on to another', async (context) => {
+    const fleet = startFleet(context, (await start(context)).options);
+    const [paused, other] = await fill(fleet);
+    paused.pause();
+    const successor = await fleet.boot({ slotRange: [paused.slots[0], paused.slots[0]] });
+    paused.resume();
+    await Promise.all([paused.issues(), successor.issues()]);
+
+    await other.close();
+    await Promise.all([paused.recovers(), successor.recovers()]);
+    expect((await paused.status()).slots).not.toEqual(successor.slots);
+    expect(await fleet.stop()).toEqual([]);
+  });
+
+  test('all data is flushed under a full pool, and new pods take the slots: no duplicate, and the old pods keep issuing', async (context) => {
+    const { options, flush } = await start(context);
+    await expectSafeLoss(startFleet(context, options), async () => flush);
+  });
+}
+
+/** Newcomers take slots whose leases the coordinator has lost. `prepareLoss` runs first, and gives the loss. */
+export async function expectSafeLoss(fleet, prepareLoss) {
+  const lose = await prepareLoss();
+  const holders = await fill(fleet);
+  // Paused, so that they cannot claim their slots again before the newcomers do.
+  const quiet = holders.slice(0, 2);
+  const newcomers = quiet.map(() => fleet.spawn());
+  await Promise.all(holders.map((holder) => holder.issues()));
+  for (const holder of quiet) holder.pause();
+  await lose();
+  await Promise.all(newcomers.map((newcomer) => newcomer.booted));
+  for (const holder of quiet) holder.resume();
+  await Promise.all([...holders, ...newcomers].map((worker) => worker.issues()));
+  expect(await fleet.stop()).toEqual([]);
+  expect(holders.flatMap((holder) => holder.errors)).toEqual([]);
+}
