@@ -9,6 +9,15 @@ const SLOT_BITS = 3;
 // Ten slots wanted and eight to be had, so that somebody is always waiting for the slot of a pod in trouble.
 const SLOT_COUNTS = [1, 1, 1, 2, 2, 3];
 const RECOVERY_LIMIT_MS = 60_000;
+const STEP_LIMIT_MS = 150_000;
+
+/** A run that hangs must fail, and say where. */
+function withinLimit(what, work) {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`${what} did not end.`)), STEP_LIMIT_MS);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
 
 /** One topology with a fleet on it. Each seat is a pod that restarts whenever it ends. */
 export async function createArena(name, idsPerSecond) {
@@ -39,7 +48,7 @@ export async function createArena(name, idsPerSecond) {
     while (!signal.aborted) {
       const kind = pick(Object.keys(table));
       arena.recentFaults = [...arena.recentFaults.slice(-19), `${new Date().toISOString()} ${kind}`];
-      await inject(table[kind]);
+      await withinLimit(kind, inject(table[kind]));
       arena.faultCounts[kind] = (arena.faultCounts[kind] ?? 0) + 1;
     }
   }
@@ -74,7 +83,7 @@ export async function createArena(name, idsPerSecond) {
         keepInjecting(faults, onTheCoordinator, signal),
       ]);
       seating.abort();
-      await checkRecovery();
+      await withinLimit('the recovery', checkRecovery());
     } catch (error) {
       errors.push(`${error.stack}${error.cause ? `\n${error.cause}` : ''}`);
     }

@@ -18,6 +18,7 @@ if (address) {
 const send = (type, detail) => process.connected && process.send({ type, detail });
 const stopping = new AbortController();
 process.on('disconnect', () => stopping.abort());
+if (!process.connected) stopping.abort();
 
 /** Anything but a SlotflakeError is a fault in the library, and crashes the worker. */
 function report(type, error) {
