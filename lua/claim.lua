@@ -4,7 +4,7 @@
 -- KEYS     the namespace's hash, and its history unless a Cluster is moving them
 -- ARGV     as named below. Lists of slots are separated by commas
 -- Returns  'granted', now, memberId, generation, aheadMs, busy, then slot, floor, ceiling for each slot held,
---          or a refusal and no write: 'replica' | 'format' | 'migrating' | 'layout' | 'quorum' | 'skew', now, detail
+--          or a refusal and no write: 'format' | 'migrating' | 'layout' | 'quorum' | 'skew', now, detail
 
 local hashKey, historyKey = KEYS[1], KEYS[2]
 local token, holder, layout, quorum = ARGV[1], ARGV[2], ARGV[3], ARGV[4]
@@ -16,7 +16,7 @@ local searchFrom, newMemberId, expectedNow = tonumber(ARGV[16]), ARGV[17], tonum
 
 local FORMAT = '1'
 local HORIZON_MS, MARGIN_MS, SKEW_LIMIT_MS, ROLLBACK_LIMIT_MS = 3000, 1000, 10000, 20000
-local FIRST_WINDOW, PROBES_PER_WINDOW, FULL_POOL_MEMORY_MS = 1024, 32, 200
+local FIRST_WINDOW, PROBES_PER_WINDOW, LEAP_FRACTION, FULL_POOL_MEMORY_MS = 1024, 8, 0.618, 200
 local HISTORY_LENGTH = 10000
 
 local time = redis.call('TIME')
@@ -42,13 +42,13 @@ local function record(kind, text) records[#records + 1] = kind .. ' ' .. digits(
 -- 1. Refuse a caller that this namespace is not for.
 local info = redis.pcall('INFO', 'replication')
 if type(info) ~= 'string' then info = '' end
-if string.find(info, 'role:slave', 1, true) then return { 'replica', now, '' } end
+if string.find(info, 'role:slave', 1, true) then return { err = 'READONLY This server is a replica.' } end
 if format and format ~= FORMAT then return { 'format', now, format } end
 if migrating then return { 'migrating', now, migrating } end
 -- After a loss, a generator that was already running knows better than a newcomer what the table holds.
 local setsPin = isMissing or (isRunning and now <= pinOpenUntil)
-if not setsPin and pinnedLayout ~= layout then return { 'layout', now, pinnedLayout } end
 if not setsPin and pinnedQuorum ~= quorum then return { 'quorum', now, pinnedQuorum } end
+if not setsPin and pinnedLayout ~= layout then return { 'layout', now, pinnedLayout } end
 
 -- 2. Might Redis have forgotten a grant? The replication ID changes with every restart and promotion.
 local generation = string.match(info, 'master_replid:(%x+)')
@@ -103,18 +103,24 @@ local function consider(slot)
   end
 end
 
--- The window widens only when it is crowded, so the hash stays small in a layout with millions of slots.
+-- The window widens only when it is crowded, so the hash stays small in a layout with millions of slots. Probes leap
+-- about in it, because its lower half is the crowded window before it. Only the last resort is a scan.
 local function search()
-  local window = FIRST_WINDOW
+  local function isDoneAfter(index)
+    consider(digits(poolFirst + index * poolStride))
+    return #chosen == wanted
+  end
+  local window = FIRST_WINDOW / 2
   repeat
-    window = math.min(window, poolSize)
-    local isWholePool = window == poolSize
-    for step = 0, (isWholePool and poolSize or PROBES_PER_WINDOW + wanted) - 1 do
-      consider(digits(poolFirst + (searchFrom + step) % window * poolStride))
-      if #chosen == wanted then return end
+    window = math.min(window * 2, poolSize)
+    local leap = math.floor(window * LEAP_FRACTION / 2) * 2 + 1
+    for step = 0, PROBES_PER_WINDOW + wanted - 1 do
+      if isDoneAfter((searchFrom + step * leap) % window) then return end
     end
-    window = window * 2
-  until isWholePool
+  until window == poolSize
+  for step = 0, poolSize - 1 do
+    if isDoneAfter((searchFrom + step) % poolSize) then return end
+  end
 end
 
 for slot in string.gmatch(preferred, '%d+') do consider(slot) end

@@ -52,7 +52,7 @@ export interface Granted {
 }
 
 export interface Refused {
-  outcome: 'replica' | 'format' | 'migrating' | 'layout' | 'quorum' | 'skew';
+  outcome: 'format' | 'migrating' | 'layout' | 'quorum' | 'skew';
   nowMs: number;
   /** The stored value behind the refusal. */
   detail: string;

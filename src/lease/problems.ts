@@ -21,8 +21,6 @@ export function refusalError(
   tookMs: number,
 ): SlotflakeError {
   switch (outcome) {
-    case 'replica':
-      return unavailable('Redis is a replica. Connect to its primary, or through Sentinel.');
     case 'format':
       return unknownFormat(printable(detail));
     case 'migrating':

@@ -106,7 +106,7 @@ describe.concurrent('claim.lua', () => {
     const primary = await startRedis();
     context.onTestFinished(() => primary.stop());
     await redis.client.replicaof(primary.host, primary.port);
-    expect(await claim()).toMatchObject({ outcome: 'replica' });
+    await expect(coordinator.claim(claimRequest())).rejects.toThrow(/It is a replica/);
   });
 
   test('a lone pod is refused by a member of a quorum', async (context) => {

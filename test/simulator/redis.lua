@@ -95,7 +95,9 @@ function evaluate(database, script, time, infoText, readOnly, keyCount, ...)
   databases[database] = databases[database] or {}
   data, nowMs, info, isReadOnly = databases[database], tonumber(time), infoText, readOnly == 'true'
   KEYS, ARGV = table.move({ ... }, 1, tonumber(keyCount), 1, {}), { select(tonumber(keyCount) + 1, ...) }
-  return scripts[script]()
+  local reply = scripts[script]()
+  if type(reply) == 'table' and reply.err then error(reply.err, 0) end
+  return reply
 end
 
 function copy(from, to)
