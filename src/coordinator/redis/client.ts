@@ -68,8 +68,8 @@ function endpointOfCluster(client: Cluster): Endpoint {
   };
 }
 
-function loginOf({ family, tls, username, password, connectionName }: RedisOptions): ConnectionOptions {
-  return { family, tls, username, password, connectionName };
+function loginOf({ family, tls, username, password }: RedisOptions): ConnectionOptions {
+  return { family, tls, username, password };
 }
 
 function addressOf({ host, port }: Partial<Address>, defaultPort: number): Address {

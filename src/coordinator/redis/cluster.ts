@@ -147,7 +147,7 @@ export class ClusterPrimaries implements Electorate {
 
 function elect(views: readonly View[]): View | undefined {
   const voterCount = Math.max(...views.map((view) => view.voters.length));
-  // With one shard nobody else has a vote, and no failover happens by itself.
+  // With one shard nobody else has a vote. The docs list its TAKEOVER among the limits.
   if (voterCount === 0) return views.find((view) => view.myId === view.owner.id);
   const ballots = views.filter((view) => view.voters.some((voter) => voter.id === view.myId));
   return ballots.find(({ epoch }) => {

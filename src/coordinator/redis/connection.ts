@@ -1,3 +1,4 @@
+import { isIP } from 'node:net';
 import { Redis, type RedisOptions } from 'ioredis';
 import { messageOf, type SlotflakeError } from '../../errors.js';
 import { printable } from '../../validate.js';
@@ -7,7 +8,7 @@ import { type Address, formatAddress, type Server } from './server.js';
 /** What it takes to reach and log in to a server, in ioredis's terms. */
 export type ConnectionOptions = Pick<
   RedisOptions,
-  'path' | 'family' | 'tls' | 'username' | 'password' | 'db' | 'connectionName' | 'Connector'
+  'path' | 'family' | 'tls' | 'username' | 'password' | 'db' | 'Connector'
 >;
 
 const CONNECT_LIMIT_MS = 3000;
@@ -66,7 +67,7 @@ export class Connection implements Server {
       return await this.within(REPLY_LIMIT_MS, client, client.call(command, ...args));
     } catch (error) {
       // The address may be a name or a proxy that now leads to the new primary.
-      if (messageOf(error).startsWith('READONLY')) this.drop(this.session?.client);
+      if (/^(READONLY|MASTERDOWN|MOVED)/.test(messageOf(error))) this.drop(this.session?.client);
       throw this.describe(messageOf(error));
     }
   }
@@ -77,21 +78,23 @@ export class Connection implements Server {
   }
 
   private connect(): Session {
-    const options = this.options();
-    const client = new Redis({ ...options, ...this.address, ...ONE_SHOT });
+    const { username, password, db, tls, ...transport } = this.options();
+    const { host } = this.address;
+    // ioredis sends no server name, and some services route by it.
+    const secure = tls && Object.assign({ servername: isIP(host) ? undefined : host }, tls);
+    const client = new Redis({ ...transport, ...this.address, tls: secure, ...ONE_SHOT });
     const connected = new Promise<void>((resolve, reject) => {
-      // Only the event tells why a connection failed. It also reports a failed SELECT, after which ioredis goes on.
+      // Only the event tells why a connection failed.
       client.on('error', reject);
       client.connect().then(resolve, reject);
+    }).then(() => logIn(client, { username, password, db }));
+    // ioredis has made its socket by the next turn.
+    setImmediate(() => client.stream?.unref());
+    const ready = this.within(CONNECT_LIMIT_MS, client, connected).catch((error) => {
+      this.drop(client);
+      // A server that does not know AUTH repeats its arguments.
+      throw new Error(messageOf(error).replace(/, with args beginning with.*/s, ''));
     });
-    const ready = this.within(CONNECT_LIMIT_MS, client, connected).then(
-      () => void client.stream.unref(),
-      (error) => {
-        this.drop(client);
-        // A server that does not know AUTH repeats its arguments.
-        throw new Error(messageOf(error).replace(/, with args beginning with.*/s, ''));
-      },
-    );
     return { client, ready };
   }
 
@@ -114,8 +117,10 @@ export class Connection implements Server {
   }
 
   private drop(client: Redis | undefined): void {
-    if (this.session?.client === client) this.session = undefined;
-    if (!client || client.status === 'end') return;
+    // Every call that was waiting on a dead connection drops it, and only the first has anything to do.
+    if (!client || this.session?.client !== client) return;
+    this.session = undefined;
+    if (client.status === 'end') return;
     client.disconnect();
     client.stream?.destroy();
   }
@@ -130,4 +135,14 @@ export class Connection implements Server {
     const advice = PASSING_FAILURES.find(([pattern]) => pattern.test(text))?.[1];
     return unavailable(`${what} ${advice ?? 'Check that it is running and can be reached.'}`, cause);
   }
+}
+
+/** Not left to ioredis: after a failed SELECT it carries on in database 0, where other pods hold other leases. */
+async function logIn(client: Redis, { username, password, db }: ConnectionOptions): Promise<void> {
+  if (username || password) {
+    await client.call('AUTH', ...(username ? [username] : []), password ?? '').catch((error) => {
+      if (!/without any password configured|no password is set/.test(messageOf(error))) throw error;
+    });
+  }
+  if (db) await client.call('SELECT', db);
 }
