@@ -43,7 +43,13 @@ export function createTestGenerator(options: TestGeneratorOptions = {}): TestGen
         );
 
   // The lead has no limit, so a stopped clock never stops the IDs.
-  const source = new TestSource({ layout, slot, floorMs: 0, burstLeadMs: Number.POSITIVE_INFINITY, random: () => 0 });
+  const source = new TestSource({
+    layout,
+    slot,
+    floorMs: 0,
+    burstLeadMs: Number.POSITIVE_INFINITY,
+    random: evenSpread(),
+  });
   // Monotonic time stands still, so that nothing waits for a timer, which the test may have faked.
   const generator = new Generator(source, { ...nodeSystem, monotonicMs: () => 0 });
   const setTime = (time: number | Date) => {
@@ -63,4 +69,11 @@ class TestSource extends FixedSource {
   nowMs(): number {
     return this.stoppedAtMs ?? Date.now();
   }
+}
+
+/** Stands in for random numbers, so that IDs spread under `id % n` and are still the same on every run. */
+function evenSpread(): () => number {
+  const goldenRatio = (1 + Math.sqrt(5)) / 2;
+  let calls = 0;
+  return () => (calls++ * goldenRatio) % 1;
 }

@@ -101,9 +101,9 @@ export class Quorum implements Coordinator {
     );
     const refusals = answers.flatMap(({ value }) => (value.outcome === 'granted' ? [] : [value]));
     const mismatches = refusals.filter(({ outcome }) => outcome === 'layout' || outcome === 'quorum');
-    // A member with another pin may be serving another fleet, so one is enough to end a boot. A running generator
-    // stops for good on a mismatch, so that takes a majority.
-    if (mismatches[0] && (!request.isRunning || mismatches.length >= this.majority)) return mismatches[0];
+    // A member pinned to another quorum size may be serving another fleet by itself, so one is enough to end a boot.
+    const foreign = mismatches.find(({ outcome }) => outcome === 'quorum');
+    if (foreign && !request.isRunning) return foreign;
 
     const granted = answers.filter((answer): answer is Answer<MemberGrant> => answer.value.outcome === 'granted');
     const distinct = granted.filter((one, index) => !granted.slice(0, index).some((other) => isSameServer(one, other)));
@@ -113,7 +113,9 @@ export class Quorum implements Coordinator {
         'Two members of the quorum are one Redis server. Name independent servers.',
       );
     }
-    const refusal = refusals.find((each) => !mismatches.includes(each));
+    // A running generator stops for good on a mismatch, so that takes a majority.
+    const heedsMismatch = !request.isRunning || mismatches.length >= this.majority;
+    const refusal = (heedsMismatch && mismatches[0]) || refusals.find((each) => !mismatches.includes(each));
     if (distinct.length < this.majority && refusal) return refusal;
     this.requireMajority({ answers: distinct, errors });
     this.graceMs = GRACE_MS;

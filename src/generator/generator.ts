@@ -5,8 +5,8 @@ import { IdWriter } from '../issuer/writer.js';
 import type { Layout } from '../layout/layout.js';
 import type { System } from '../system.js';
 import { checkInteger, checkKeys, invalidOption, show } from '../validate.js';
+import { Line } from './line.js';
 import { checkSignal } from './options.js';
-import { Pacer } from './pacer.js';
 import { epochError, type Source } from './source.js';
 import type { GeneratorEvents, GeneratorStatus, IdGenerator, Listener, WaitOptions } from './types.js';
 
@@ -23,7 +23,7 @@ export class Generator implements IdGenerator {
   readonly #source: Source;
   readonly #system: System;
   readonly #writer: IdWriter;
-  readonly #pacer: Pacer;
+  readonly #line: Line;
   #closing: Promise<void> | undefined;
 
   constructor(source: Source, system: System) {
@@ -31,7 +31,7 @@ export class Generator implements IdGenerator {
     this.#source = source;
     this.#system = system;
     this.#writer = new IdWriter(source.layout, source.issuer, () => this.#seek());
-    this.#pacer = new Pacer(system);
+    this.#line = new Line({ catchUp: () => source.catchUp(), seekOrDelayMs: () => this.#seekOrDelayMs() }, system);
     source.events.openSoon(system);
   }
 
@@ -65,9 +65,7 @@ export class Generator implements IdGenerator {
   }
 
   async nextAsync(options?: WaitOptions): Promise<bigint> {
-    const signal = signalOf(options);
-    for (let wait = this.#seekOrWait(signal); wait; wait = this.#seekOrWait(signal)) await wait;
-    return this.#writer.nextHere();
+    return this.#line.join(() => this.#writer.nextHere(), signalOf(options));
   }
 
   async take(count: number, options?: WaitOptions): Promise<BigInt64Array | BigUint64Array> {
@@ -76,12 +74,12 @@ export class Generator implements IdGenerator {
     const isSigned = this.layout.totalBits < 64;
     const array = isSigned ? new BigInt64Array(count) : new BigUint64Array(count);
     const words = wordsOf(array);
-    for (let index = 0; index < count; ) {
-      const wait = this.#seekOrWait(signal);
-      if (wait) await wait;
-      else index = this.#writer.fillHere(words, index, isSigned);
-    }
-    return array;
+    let index = 0;
+    const fillSome = () => {
+      index = this.#writer.fillHere(words, index, isSigned);
+      return index < count ? undefined : array;
+    };
+    return count === 0 ? array : this.#line.join(fillSome, signal);
   }
 
   status(): GeneratorStatus {
@@ -134,19 +132,14 @@ export class Generator implements IdGenerator {
     return clockMs;
   }
 
-  /** Moves the issuer to a free position, or returns what to wait for before trying again. */
-  #seekOrWait(signal: AbortSignal | undefined): Promise<void> | undefined {
-    signal?.throwIfAborted();
-    const pause = this.#closing ? undefined : (this.#source.catchUp() ?? this.#pacer.yieldIfDue());
-    if (pause) return pause;
-
+  #seekOrDelayMs(): number {
     this.#writer.endRun();
     const clockMs = this.#source.nowMs();
     const obstacle = this.#source.issuer.seek(clockMs);
-    if (obstacle === undefined) return undefined;
+    if (obstacle === undefined) return 0;
     const error = this.#explain(obstacle, clockMs);
     if (error && error.code !== 'LEASE_EXHAUSTED' && error.code !== 'CLOCK_ROLLBACK') throw error;
-    return this.#pacer.sleep(error ? LEASE_POLL_MS : 1);
+    return error ? LEASE_POLL_MS : 1;
   }
 
   #explain(obstacle: Obstacle, clockMs: number): SlotflakeError | undefined {

@@ -42,8 +42,16 @@ export function createStaticGenerator(options: StaticGeneratorOptions): IdGenera
     throw invalidOption(`This process already has a static generator on slot ${slot}. Share it, or close it first.`);
   }
   use.isLive = true;
+  waitOutInheritedTick(layout);
   slotUses.set(key, use);
   return new Generator(new StaticSource(layout, slot, use), nodeSystem);
+}
+
+/** A long tick that began before this process did may have been used by the process that it replaces. */
+function waitOutInheritedTick({ epoch, tickMs }: Layout): void {
+  if (tickMs === 1) return;
+  const intoTickMs = (Date.now() - epoch) % tickMs;
+  if (intoTickMs >= process.uptime() * 1000) nodeSystem.block(tickMs - intoTickMs + 1);
 }
 
 class StaticSource extends FixedSource {

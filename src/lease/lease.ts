@@ -98,10 +98,9 @@ export class Lease {
   /** Returns the slots whose release the coordinator confirmed. The others expire by themselves. */
   async close(): Promise<readonly number[]> {
     // The release hands the rest of each range to the next holder, so issuing and claiming stop first, and for good.
+    const held = this.slots;
     this.stop();
 
-    const held = this.slots;
-    this.slots = [];
     let released: readonly number[] = [];
     if (held.length > 0) {
       const release = this.coordinator.release({ token: this.token, held, lastUsedMs: this.issuer.lastUsedMs });
@@ -119,12 +118,15 @@ export class Lease {
 
   private stop(): void {
     this.isStopped = true;
+    this.slots = [];
     this.issuer.stop();
     this.cancelTimer();
   }
 
   private isOverdue(): boolean {
-    return this.lastAttempt.elapsedMs() > (this.problem ? OUTAGE_SILENCE_MS : HORIZON_MS - RESERVE_MS);
+    return (
+      !this.isStopped && this.lastAttempt.elapsedMs() > (this.problem ? OUTAGE_SILENCE_MS : HORIZON_MS - RESERVE_MS)
+    );
   }
 
   private async claim(): Promise<void> {

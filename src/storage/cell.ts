@@ -23,6 +23,7 @@ export interface Snapshot extends Revision {
   text: string;
 }
 
+export const DAMAGED = 'DAMAGED';
 export const LOST_RACE = Symbol('lost race');
 
 const newRevision = (version: number): Revision => ({ version, random: randomBytes(12).toString('hex') });
@@ -130,5 +131,6 @@ function list(cell: string): { heads: Revision[]; data: Revision[] } | undefined
 }
 
 function damaged(fault: string): Error {
-  return new Error(`it is damaged: ${fault}. It is never started again by itself, since that could repeat IDs`);
+  const message = `it is damaged: ${fault}. It is never started again by itself, since that could repeat IDs`;
+  return Object.assign(new Error(message), { code: DAMAGED });
 }

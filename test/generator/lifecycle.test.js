@@ -43,16 +43,25 @@ test('an outage makes it stale, then stopped, and it recovers by itself', async 
   expect(ids.names()).toEqual(['claimed', 'warning', 'stale', 'recovered']);
 });
 
+test('callers are served in order, however many wait, and a large take holds up none of them', async () => {
+  const world = createWorld();
+  const ids = await world.boot();
+  const bulk = ids.take(3_000_000);
+  const singles = await world.settle(Promise.all(Array.from({ length: 100 }, () => ids.nextAsync())));
+  expect(singles).toEqual(singles.toSorted((a, b) => (a < b ? -1 : 1)));
+  expect(singles.at(-1)).toBeLessThan((await world.settle(bulk)).at(-1));
+});
+
 test('a signal or a close ends a wait', async () => {
   const world = createWorld();
   const ids = await world.boot({ maxStalenessMs: 0 });
   world.isDown = true;
   await world.pass(5000);
   const controller = new AbortController();
+  const closed = ids.nextAsync();
   const aborted = ids.take(5, { signal: controller.signal });
   controller.abort(new Error('Enough.'));
   await expect(world.settle(aborted)).rejects.toThrow('Enough.');
-  const closed = ids.nextAsync();
   ids.close();
   await expect(world.settle(closed)).rejects.toThrow(failure('CLOSED'));
 });

@@ -168,6 +168,15 @@ describe.concurrent('a generator on Redis', () => {
     expect(await server.client.dbsize()).toBe(0);
   });
 
+  test('a quorum member that a refused pod pinned to its own layout locks nobody out', async (context) => {
+    const servers = await Promise.all([0, 1, 2].map(() => owned(context, startRedis())));
+    const options = { redis: servers.map((server) => server.url) };
+    await (await createGenerator(options)).close();
+    await servers[0].client.flushall();
+    await expect(createGenerator({ ...options, layout: 'twitter' })).rejects.toThrow(failure('LAYOUT_MISMATCH'));
+    expect((await boot(context, options)).status().state).toBe('active');
+  });
+
   test('a directory that cannot be used ends the boot at once', async () => {
     const file = join(temporaryDirectory(), 'file');
     writeFileSync(file, '');

@@ -44,6 +44,13 @@ test('a second generator on a slot is refused until the first closes, and then s
   expect(decode(second.next(), layout).timestamp).toBe(101);
 });
 
+test('with 1 s ticks, a new process does not use the tick that it was born in', () => {
+  vi.spyOn(process, 'uptime').mockReturnValue(0);
+  const bornMs = Date.now();
+  const ids = createStaticGenerator({ machine: 1, layout: 'baidu' });
+  expect(decode(ids.next(), 'baidu').timestamp).toBeGreaterThan(bornMs);
+});
+
 test('a tight loop on the real clock gives rising IDs on the given slot', () => {
   const ids = createStaticGenerator({ datacenter: 7, machine: 19 });
   const issued = Array.from({ length: 100_000 }, () => ids.next());

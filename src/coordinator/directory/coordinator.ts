@@ -1,7 +1,10 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import { SlotflakeError } from '../../errors.js';
 import { FORMAT } from '../../protocol.js';
+import { DAMAGED } from '../../storage/cell.js';
 import { DurableValue } from '../../storage/durable-value.js';
+import { hasCode } from '../../storage/files.js';
 import { printable } from '../../validate.js';
 import {
   type ClaimReply,
@@ -20,7 +23,7 @@ export const NAMESPACES_FOLDER = 'namespaces';
 export const LEDGER_CELL = 'ledger';
 
 const HISTORY_LENGTH = 2000;
-const PERMANENT_CODES = ['EACCES', 'EPERM', 'EROFS', 'ENOTDIR', 'ENAMETOOLONG'];
+const UNWRITABLE_CODES = ['EACCES', 'EPERM', 'EROFS', 'ENOTDIR', 'ENAMETOOLONG'];
 
 /** Coordinates the processes of one host through files. A grant is on disk before it is returned. */
 export class DirectoryCoordinator implements Coordinator {
@@ -47,11 +50,7 @@ export class DirectoryCoordinator implements Coordinator {
       await this.ledger.create(JSON.stringify(emptyLedger(this.namespace)));
       return (await attempt()) ?? Promise.reject(unavailable(`${printable(this.path)} is being deleted.`));
     } catch (error) {
-      const { message, cause } = error as Error;
-      if (!PERMANENT_CODES.includes((cause as NodeJS.ErrnoException | undefined)?.code ?? '')) throw error;
-      throw new PermanentError('COORDINATOR_UNAVAILABLE', `${message} Choose a folder that you can write to.`, {
-        cause,
-      });
+      throw this.withRemedy(error);
     }
   }
 
@@ -79,6 +78,15 @@ export class DirectoryCoordinator implements Coordinator {
     // A record that a crash loses here leaves its IDs' maker unknown, and harms nothing else.
     if (outcome?.records.length) await this.record(outcome.records);
     return outcome?.value;
+  }
+
+  private withRemedy(error: unknown): unknown {
+    if (!(error instanceof SlotflakeError) || error instanceof PermanentError) return error;
+    const { message, cause } = error;
+    const permanent = (remedy: string) => new PermanentError(error.code, `${message}${remedy}`, { cause });
+    if (hasCode(cause, ...UNWRITABLE_CODES)) return permanent(' Choose a folder that you can write to.');
+    if (hasCode(cause, DAMAGED)) return permanent(` Delete ${printable(this.path)}; the next claim then waits 4 s.`);
+    return process.platform === 'win32' ? permanent('') : error;
   }
 
   private async record(records: HistoryRecord[]): Promise<void> {

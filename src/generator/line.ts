@@ -1,0 +1,82 @@
+import type { System } from '../system.js';
+
+/** The longest that asynchronous issuing, which runs in microtasks, may keep timers and sockets waiting. */
+const TURN_MS = 2;
+/** A longer sleep is an outage, in which every waiter's signal is looked at. */
+const SHORT_SLEEP_MS = 1;
+
+export interface Supply {
+  /** Something to wait for before issuing, if anything. */
+  catchUp(): Promise<void> | undefined;
+  /** Moves to a free position and returns 0, or returns how long to sleep, or throws. */
+  seekOrDelayMs(): number;
+}
+
+interface Waiter {
+  step(): unknown;
+  signal: AbortSignal | undefined;
+  resolve(result: never): void;
+  reject(error: unknown): void;
+}
+
+/** Serves asynchronous callers in the order they came, one step each, and gives the event loop its turns. */
+export class Line {
+  private readonly waiters = new Set<Waiter>();
+  private isServing = false;
+  private turnStartMs: number;
+
+  constructor(
+    private readonly supply: Supply,
+    private readonly system: System,
+  ) {
+    this.turnStartMs = system.monotonicMs();
+  }
+
+  /** Runs `step` at a free position, again and again until it gives a result. */
+  join<Result>(step: () => Result | undefined, signal: AbortSignal | undefined): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.waiters.add({ step, signal, resolve, reject });
+      if (!this.isServing) void this.serve();
+    });
+  }
+
+  private async serve(): Promise<void> {
+    this.isServing = true;
+    // The loop also meets the waiters that are added while it runs.
+    for (const waiter of this.waiters) {
+      try {
+        for (let wait = this.waitFor(waiter); wait; wait = this.waitFor(waiter)) {
+          await wait;
+          this.turnStartMs = this.system.monotonicMs();
+        }
+        const result = waiter.step();
+        this.waiters.delete(waiter);
+        // A large `take` goes to the back, so that it holds up nobody.
+        if (result === undefined) this.waiters.add(waiter);
+        else waiter.resolve(result as never);
+      } catch (error) {
+        this.dismiss(waiter, error);
+      }
+    }
+    this.isServing = false;
+  }
+
+  private waitFor({ signal }: Waiter): Promise<void> | undefined {
+    signal?.throwIfAborted();
+    const renewal = this.supply.catchUp();
+    if (renewal) return renewal;
+    if (this.system.monotonicMs() - this.turnStartMs >= TURN_MS) return this.system.nextTurn();
+
+    const delayMs = this.supply.seekOrDelayMs();
+    if (delayMs === 0) return undefined;
+    if (delayMs > SHORT_SLEEP_MS) {
+      for (const waiter of this.waiters) if (waiter.signal?.aborted) this.dismiss(waiter, waiter.signal.reason);
+    }
+    return new Promise((resolve) => this.system.setTimer(resolve, delayMs, true));
+  }
+
+  private dismiss(waiter: Waiter, error: unknown): void {
+    this.waiters.delete(waiter);
+    waiter.reject(error);
+  }
+}
