@@ -13,7 +13,7 @@ export function ready() {}
 /** Boots them all at once. Given one ioredis client they share a connection; given a URL each makes its own. */
 export async function boot({ url, namespace, count, isShared }) {
   const redis = isShared ? new Redis(url, { lazyConnect: true }) : url;
-  const options = { redis, claimTimeoutMs: 120_000, ...optionsFor(namespace) };
+  const options = { redis, ...optionsFor(namespace) };
   generators.push(...(await Promise.all(Array.from({ length: count }, () => createGenerator(options)))));
 }
 
