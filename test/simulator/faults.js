@@ -103,6 +103,10 @@ function migrations(fleet) {
   }
   fleet.later(random.pick([100, 3100]), () => {
     const migrator = fleet.startMigrator();
+    world.after(
+      random.between(0, 1000),
+      () => fleet.isCalm || fleet.livePods().length > fleet.size + 1 || fleet.boot(),
+    );
     const interruption = random.pick(['none', 'stalled', 'killed']);
     if (interruption === 'none') return;
     world.after(random.between(0, 12 * world.latencyMs), () => {

@@ -3,14 +3,17 @@ import { Pod } from './pod.js';
 
 const RETRY_MS = 2000;
 
-/** A fleet that moves to an earlier epoch, so that each old ID issued too late is also a new layout's ID. */
+/** A fleet that moves its epoch back by one tick, so that the two layouts' IDs are as close as they can be. */
 export class MigratingFleet extends Fleet {
   #migratorCount = 0;
 
   constructor(world, blindShare) {
     super(world, blindShare);
     const { production } = world;
-    this.newLayout = production.defineLayout({ ...this.definition, epoch: this.definition.epoch - 2000 });
+    this.newLayout = production.defineLayout({
+      ...this.definition,
+      epoch: this.definition.epoch - this.definition.tickMs,
+    });
     production.host.wallMs = () => world.timeBy(this.hostClock);
     production.host.sleep = (durationMs) => new Promise((resolve) => world.after(durationMs, resolve));
     production.nodeSystem.uniqueToken = () => `token${world.nextNumber()}`;
