@@ -14,6 +14,8 @@ export interface DecodedId {
 const TWO_TO_32 = 2 ** 32;
 const DIGIT_ZERO = 48;
 const TAIL_DIGITS = 9;
+/** Naming it in `decode` itself lets V8 fold its masks into the code. */
+const DEFAULT_DECODING = resolveLayout().decoding;
 
 // A bigint written to the cell is read back as two numbers, with no BigInt arithmetic.
 const cell = new BigUint64Array([1n]);
@@ -23,22 +25,25 @@ const HIGH = 1 - LOW;
 
 /** Splits an ID into its fields. A field that the layout lacks is 0. */
 export function decode(id: IdInput, layout?: LayoutOption): DecodedId {
-  const resolved = resolveLayout(layout);
+  const decoding = layout === undefined ? DEFAULT_DECODING : resolveLayout(layout).decoding;
   const isLoaded = typeof id === 'bigint' ? loadBigInt(id) : typeof id === 'string' && loadDecimal(id);
   if (!isLoaded) cell[0] = toBigInt(id);
   const high = halves[HIGH] as number;
   const low = halves[LOW] as number;
 
-  const { masks } = resolved;
-  const timestamp = resolved.epoch + readField(masks.time, high, low) * resolved.tickMs;
-  if ((high & masks.unused.highMask) !== 0 || (low & masks.unused.lowMask) !== 0 || timestamp >= resolved.endsAt) {
-    refuseTooLarge(id, resolved);
+  const timestamp = decoding.epoch + readField(decoding.time, high, low) * decoding.tickMs;
+  if (
+    (high & decoding.unused.highMask) !== 0 ||
+    (low & decoding.unused.lowMask) !== 0 ||
+    timestamp >= decoding.endsAt
+  ) {
+    refuseTooLarge(id, resolveLayout(layout));
   }
   return {
     timestamp,
-    datacenter: readField(masks.datacenter, high, low),
-    machine: readField(masks.machine, high, low),
-    sequence: readField(masks.sequence, high, low),
+    datacenter: readField(decoding.datacenter, high, low),
+    machine: readField(decoding.machine, high, low),
+    sequence: readField(decoding.sequence, high, low),
   };
 }
 

@@ -13,6 +13,13 @@ export interface LayoutDefinition {
   order?: readonly Field[];
 }
 
+/** All that `decode` needs, worked out once. V8 compiles the fields of such a plain object in as constants. */
+export interface Decoding extends Readonly<Record<Field | 'unused', BitField>> {
+  readonly epoch: number;
+  readonly tickMs: number;
+  readonly endsAt: number;
+}
+
 const MAX_DATE_MS = 8.64e15;
 // Fields are decoded as numbers, which are exact up to 53 bits.
 const MAX_FIELD_BITS = 53;
@@ -31,8 +38,8 @@ export class Layout {
   readonly endsAt: number;
   /** The layout as text. Coordinators store it, so its form never changes. */
   readonly signature: string;
-  /** Masks for `decode`, worked out once. Not part of the public interface. */
-  readonly masks: Readonly<Record<Field | 'unused', BitField>>;
+  /** Not part of the public interface. */
+  readonly decoding: Decoding;
 
   constructor(
     definition: LayoutDefinition,
@@ -66,13 +73,16 @@ export class Layout {
     this.endsAt = Math.min(this.epoch + 2 ** this.bits.time * this.tickMs, MAX_DATE_MS);
     const widths = this.order.map((field) => `${field}=${this.bits[field]}`);
     this.signature = [`epoch=${this.epoch}`, `tickMs=${this.tickMs}`, ...widths].join(',');
-    this.masks = Object.freeze({
+    this.decoding = {
+      epoch: this.epoch,
+      tickMs: this.tickMs,
+      endsAt: this.endsAt,
       time: bitField(shifts.time, this.bits.time),
       datacenter: bitField(shifts.datacenter, this.bits.datacenter),
       machine: bitField(shifts.machine, this.bits.machine),
       sequence: bitField(shifts.sequence, this.bits.sequence),
       unused: bitField(totalBits, 64 - totalBits),
-    });
+    };
     Object.freeze(this);
   }
 }

@@ -27,14 +27,11 @@ export const PRESETS = {
 export type PresetName = keyof typeof PRESETS;
 export type LayoutOption = PresetName | Layout;
 
-const DEFAULT_LAYOUT = PRESETS.default;
 const PRESET_NAMES = Object.keys(PRESETS).join(', ');
 const SIGNATURE_KEYS = ['epoch', 'tickMs', ...FIELDS] as const;
 const SIGNATURE_EXAMPLE = 'epoch=1577836800000,time=41,machine=10,sequence=12';
 
-export function resolveLayout(layout?: LayoutOption): Layout {
-  // `decode` calls this for every ID, and a constant spares it the checks below.
-  if (layout === undefined) return DEFAULT_LAYOUT;
+export function resolveLayout(layout: LayoutOption = PRESETS.default): Layout {
   const resolved = typeof layout === 'string' ? PRESETS[layout] : layout;
   return resolved instanceof Layout ? resolved : refuseLayout(layout);
 }
