@@ -1,17 +1,17 @@
 // Times `slotflake decode` on large files, and reports its peak memory.
-// Usage: npm run build && node bench/decode-file.js [LINES]
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createWriteStream, mkdtempSync, rmSync, statSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { createWriteStream, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { fileURLToPath } from 'node:url';
 import { compose } from 'slotflake/layout';
+import { temporaryDirectory } from '../test/support/process.js';
+import { table } from './support/format.js';
 
 const CLI = fileURLToPath(new URL('../dist/cli.js', import.meta.url));
-const LINES = Number(process.argv[2] ?? 10_000_000);
+const LINES = 10_000_000;
 const LINES_PER_WRITE = 10_000;
 const START_MS = Date.UTC(2025, 0, 1);
 const REPORT_USAGE =
@@ -58,27 +58,24 @@ async function measure(file, flags, count) {
   if (status !== 0 || !isWhole) throw new Error(`decode did not read all ${count} lines:\n${stderr}`);
   const { maxRSS, userCPUTime, systemCPUTime } = JSON.parse(stderr.trim().split('\n').at(-1));
   return {
-    seconds: Math.round((performance.now() - startMs) / 100) / 10,
-    cpuSeconds: Math.round((userCPUTime + systemCPUTime) / 1e5) / 10,
-    peakMB: Math.round((maxRSS * 1024) / 1e6),
+    Seconds: (performance.now() - startMs) / 1000,
+    'CPU seconds': (userCPUTime + systemCPUTime) / 1e6,
+    'Peak MB': (maxRSS * 1024) / 1e6,
   };
 }
 
-const directory = mkdtempSync(join(tmpdir(), 'slotflake-bench-'));
-const file = join(directory, 'ids');
-const results = [];
-try {
+export async function run() {
+  const file = join(temporaryDirectory(), 'ids');
+  const rows = [];
   // The smaller size shows whether time is in proportion and memory is flat.
-  for (const lines of [Math.ceil(LINES / 10), LINES]) {
+  for (const lines of [LINES / 10, LINES]) {
     let written;
     for (const [format, flags] of RUNS) {
       if (written !== format) await pipeline(content(FORMATS[format], lines), createWriteStream(file));
       written = format;
-      const fileMB = Math.round(statSync(file).size / 1e6);
-      results.push({ lines, format, output: flags[0] ?? 'table', fileMB, ...(await measure(file, flags, lines)) });
+      const input = { Lines: lines, Format: format, 'File MB': statSync(file).size / 1e6 };
+      rows.push({ ...input, Output: flags[0] ?? 'table', ...(await measure(file, flags, lines)) });
     }
   }
-} finally {
-  rmSync(directory, { recursive: true });
+  return { text: table(rows) };
 }
-console.table(results);

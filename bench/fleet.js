@@ -5,23 +5,26 @@ import { readInfo } from './support/redis.js';
 import { withWorker, withWorkers } from './support/worker.js';
 
 const GENERATORS_PER_PROCESS = 2500;
+const HEARTBEAT_MS = 750;
 const SETTLE_MS = 2000;
 const WATCH_MS = 5000;
 const FULL_POOL = { size: 1024, namespace: 'default', waiters: 256 };
-const LARGEST = { size: 10_000, namespace: 'wide' };
+// One machine cannot play 10,000 pods with a socket each and also run their Redis.
+const MOST_CONNECTIONS = { size: 4096, namespace: 'wide' };
+const LARGEST = { size: 10_000, namespace: 'wide', isShared: true };
 const FLEETS = [
   { size: 16, namespace: 'default' },
   { size: 128, namespace: 'default' },
   FULL_POOL,
   { size: 1024, namespace: 'default', isShared: true },
+  MOST_CONNECTIONS,
   LARGEST,
-  { ...LARGEST, isShared: true },
 ];
 
 export async function run({ redis }) {
   const results = new Map();
   for (const fleet of FLEETS) results.set(fleet, await measureFleet(await redis(), fleet));
-  const [full, largest] = [results.get(FULL_POOL), results.get(LARGEST)];
+  const full = results.get(FULL_POOL);
 
   const rows = Array.from(results, ([{ size, isShared }, { processes, bootMs, load, troubled }]) => ({
     Generators: size,
@@ -37,8 +40,9 @@ export async function run({ redis }) {
     `With ${FULL_POOL.waiters} more generators waiting on the full pool of 1,024, calls go from ` +
       `${figure(load.callsPerSecond)} to ${figure(loadWithWaiters.callsPerSecond)} a second, and Redis's CPU from ` +
       `${figure(load.cpuPercent)}% to ${figure(loadWithWaiters.cpuPercent)}%.`,
-    `At the cost measured for ${figure(LARGEST.size)} connections, half of one Redis core carries about ` +
-      `${figure(Math.round((LARGEST.size * 50) / largest.load.cpuPercent / 1000) * 1000)} generators.`,
+    `Half of one Redis core would carry about ${capacityAt(results.get(MOST_CONNECTIONS).load)} generators at the ` +
+      `cost of a heartbeat with ${figure(MOST_CONNECTIONS.size)} connections, and about ` +
+      `${capacityAt(results.get(LARGEST).load)} at its cost with ${figure(LARGEST.size)} generators on shared ones.`,
   ];
   return {
     text: [table(rows), ...notes].join('\n\n'),
@@ -47,6 +51,11 @@ export async function run({ redis }) {
       atMost('Their heartbeats, of a Redis core', load.cpuPercent, 5, '%'),
     ],
   };
+}
+
+function capacityAt({ callsPerSecond, cpuPercent }) {
+  const generators = callsPerSecond * (50 / cpuPercent) * (HEARTBEAT_MS / 1000);
+  return figure(Number(generators.toPrecision(2)));
 }
 
 function measureFleet(redis, { size, namespace, isShared, waiters }) {

@@ -6,7 +6,7 @@ import { readInfo, startUsedRedis } from './support/redis.js';
 
 // Each part is a file here whose `run` returns `{ text, targets, panels }`: Markdown, verdicts, and bars for the chart.
 const CORE = ['burst', 'sustained', 'turn', 'decode', 'generator', 'fleet'];
-const EXTRA = [];
+const EXTRA = ['decode-file', 'tickets', 'serve', 'serve-memory'];
 const USAGE = `Usage: npm run bench -- [PART...] [--write]
 
   core     the default: ${CORE.join(', ')}
@@ -22,9 +22,12 @@ try {
   for (const name of names) {
     console.log(`## ${name}\n`);
     const result = await (await import(`./${name}.js`)).run({ redis });
-    console.log(`${result.text}\n`);
-    if (shouldWrite) writeBlock(name, result.text);
-    targets.push(...(result.targets ?? []));
+    // A part outside the core may be run alone, so its verdicts stay beside its figures.
+    const ownTargets = EXTRA.includes(name) && result.targets ? [table(result.targets)] : [];
+    const text = [result.text, ...ownTargets].join('\n\n');
+    console.log(`${text}\n`);
+    if (shouldWrite) writeBlock(name, text);
+    if (CORE.includes(name)) targets.push(...(result.targets ?? []));
     panels.push(...(result.panels ?? []));
   }
   if (targets.length > 0) console.log(`## targets\n\n${table(targets)}`);

@@ -13,6 +13,9 @@ export async function run({ redis }) {
     ...['slotflake', 'Redis INCR'].map((name) => ({ name, form: 'promise', redis: url })),
   ];
   const results = await race('turn', contenders, { heats: 1, samplesPerHeat: 3 });
+  if (results.some(({ name, samples }) => name === 'slotflake' && samples.some(({ duplicates }) => duplicates > 0))) {
+    throw new Error('slotflake made a duplicate.');
+  }
   const rows = results.map(({ label, form, samples, makesNoIds }) => {
     const typical = (field) => Math.round(median(samples.map((sample) => sample[field])));
     return {

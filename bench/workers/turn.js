@@ -5,9 +5,9 @@ import { openGenerator } from './generators.js';
 export { close } from './generators.js';
 
 const TURNS = 10_000;
-const WARM_UP_SAMPLES = 3;
-/** The rest of a request's work. 20,000 requests a second is a busy server, yet never a burst. */
-const REQUEST_MS = 0.05;
+const WARM_UP_SAMPLES = 2;
+/** The rest of a request's work. 10,000 requests a second is a busy server, yet never a burst. */
+const REQUEST_MS = 0.1;
 
 let make;
 let form;
