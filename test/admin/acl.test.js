@@ -60,6 +60,7 @@ test.concurrent('Cluster, through a resharding', () =>
         await reshard.begin();
         await reshard.moveKeys();
         await space.oneId();
+        expect((await namespaceOn(cluster, 'default').run('doctor')).status).toBe(0);
         await reshard.finish();
         await cluster.settle();
       },

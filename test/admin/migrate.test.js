@@ -12,13 +12,12 @@ import { startQuorum } from '../support/quorum.js';
 import { startRedis } from '../support/redis.js';
 import { startSentinel } from '../support/sentinel.js';
 import { waitFor } from '../support/wait.js';
-import { claimOnce, KINDS, namespaceOn, useCoordinators, usedNamespace, withOwn } from './support.js';
+import { claimOnce, KINDS, namespaceOn, statesOf, useCoordinators, usedNamespace, withOwn } from './support.js';
 
 const coordinators = useCoordinators();
 const [OLD, NEW, RIVAL] = ['default', 'twitter', 'discord'];
 const STEPS = ['stop', 'pin', 'open'];
 
-const statesOf = (space) => withStores(space.options, (stores) => Promise.all(stores.map((store) => store.read())));
 const outcomeFor = async (space, layout) => (await claimOnce(space, layout)).outcome;
 
 /** Runs the steps with no lock, as a migrator does whose lock has lapsed. `before` comes ahead of each write. */
@@ -164,13 +163,15 @@ test.concurrent('of two commands at once, both succeed and one moves', async () 
 
 test.concurrent.for(STEPS)('a flush before the %s is reported, and an old pod is left at work', async (step) => {
   const space = await usedNamespace(coordinators.redis);
+  let pod;
   const flush = pausedAt(step, async () => {
     await coordinators.redis.client.del(space.key);
     await claimOnce(space, OLD);
     // With the old pin back, a stop is sound. The pod's lease is what must end the run.
-    if (step === 'stop') await claimOnce(space, OLD, { release: false });
+    if (step === 'stop') pod = await space.boot();
   });
   await expect(migrateUnlocked(space, NEW, flush)).rejects.toThrow(step === 'stop' ? 'still run' : 'changed');
+  await pod?.close();
   expect(await outcomeFor(space, OLD)).toBe('granted');
 });
 

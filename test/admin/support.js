@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { afterAll, beforeAll } from 'vitest';
+import { withStores } from '../../src/admin/open.js';
+import { isLive } from '../../src/coordinator/coordinator.js';
 import { openCoordinator } from '../../src/coordinator/open.js';
 import { createGenerator } from '../../src/index.js';
 import { parseLayout } from '../../src/layout/presets.js';
@@ -9,6 +11,7 @@ import { temporaryDirectory } from '../support/process.js';
 import { startQuorum } from '../support/quorum.js';
 import { startRedis } from '../support/redis.js';
 import { startSentinel } from '../support/sentinel.js';
+import { waitFor } from '../support/wait.js';
 
 // No test here that shares a topology wants a failover, however busy the machine is.
 const PATIENT_MS = 30_000;
@@ -93,6 +96,14 @@ export async function claimOnce({ options }, layout, { release = true, ...reques
 /** A new namespace with a pinned layout and no lease. */
 export async function usedNamespace(coordinator, layout = 'default') {
   const space = namespaceOn(coordinator);
-  await claimOnce(space, layout);
+  // A quorum's claim does not wait for a slow member.
+  await waitFor('every member to hold the pin and no lease', async () => {
+    await claimOnce(space, layout);
+    const isReady = ({ layout, entries, nowMs }) => layout && !entries.some((entry) => isLive(entry, nowMs));
+    return (await statesOf(space)).every(isReady);
+  });
   return space;
 }
+
+export const statesOf = (space) =>
+  withStores(space.options, (stores) => Promise.all(stores.map((store) => store.read())));
