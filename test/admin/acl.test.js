@@ -21,10 +21,10 @@ async function exercise(url, servers, { extras = [], meanwhile } = {}) {
     return namespaceOn({ url: Array.isArray(url) ? url.map(withLogin) : withLogin(url) }, namespace);
   };
   const ids = await as('pod').boot({ label: 'api' });
-  const id = String(await ids.nextAsync());
   await meanwhile?.(as('pod'));
   expect(await as('viewer').json('workers')).toMatchObject([{ label: 'api' }]);
   await ids.close();
+  const id = String(await as('pod').oneId({ label: 'api' }));
   expect(await as('viewer').json('whois', id)).toMatchObject({ label: 'api' });
   expect((await as('viewer', 'nope').run('workers')).stderr).toContain('These do: "default".\n');
   expect((await as('admin').run('doctor')).status).toBe(0);
