@@ -35,9 +35,13 @@ class Stage {
     [this.redis] = this.servers;
   }
 
-  boot({ tickMs = 10, epochShiftMs = 0, slot = 0, isIdle = false, ...options } = {}) {
+  layout({ tickMs = 10, epochShiftMs = 0 }) {
     const bits = { time: 41, machine: 1, sequence: 0 };
-    const layout = this.world.production.defineLayout({ epoch: START_MS - 60_000 + epochShiftMs, tickMs, bits });
+    return this.world.production.defineLayout({ epoch: START_MS - 60_000 + epochShiftMs, tickMs, bits });
+  }
+
+  boot({ tickMs, epochShiftMs, slot = 0, isIdle = false, ...options } = {}) {
+    const layout = this.layout({ tickMs, epochShiftMs });
     const pod = this.world.boot({ layout, slotRange: [slot, slot], ...options });
     pod.isIdle = isIdle;
     const work = () => {
