@@ -36,7 +36,7 @@ const killedAfter = (topology, scriptCount, seen) => ({
     await stage.until('the second run succeeds', () => again.outcome === 'done');
     const successor = await stage.running(NEW);
     await stage.until('a new ID is issued', () => successor.lastId > sleeper.lastId);
-    successor.close();
+    successor.crash();
   },
 });
 

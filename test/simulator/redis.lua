@@ -18,11 +18,6 @@ local commands = {}
 
 function commands.TIME() return { tostring(nowMs // 1000), tostring(nowMs % 1000 * 1000) } end
 
-function commands.INFO()
-  if info == '' then error("ERR The user executing the script can't run this command or subcommand", 0) end
-  return info
-end
-
 function commands.EXISTS(key) return data[key] and 1 or 0 end
 
 function commands.HGET(key, field) return data[key] and data[key][field] or false end
@@ -78,12 +73,13 @@ function string.format(pattern, value, ...)
   return format(pattern, value, ...)
 end
 
+collectgarbage('setpause', 600)
 unpack = table.unpack
 redis = {
   call = function(name, ...) return commands[name](...) end,
-  pcall = function(name, ...)
-    local isOk, reply = pcall(commands[name], ...)
-    return isOk and reply or { err = reply }
+  pcall = function(name)
+    assert(name == 'INFO')
+    return info ~= '' and info or { err = "ERR The user executing the script can't run this command" }
   end,
 }
 
