@@ -92,7 +92,7 @@ export const RULES = [
   rule(
     'A generator stops before it releases',
     scenarios.closeAndGoOn,
-    lease('this.stop();\n\n    const held', 'this.isStopped = true;\nconst held'),
+    lease('this.stop();\n\n    let released', 'this.isStopped = true;\nlet released'),
   ),
   rule(
     'A token is never used again',
@@ -220,9 +220,9 @@ export const RULES = [
     ),
   ),
   rule(
-    "Quorum: any member's pin ends a boot",
+    "Quorum: one member's pin to another size ends a boot",
     replicated.quorumPodAroundASingleRedis,
-    quorum('(!request.isRunning || mismatches', '(mismatches'),
+    quorum('foreign && !request.isRunning', 'false'),
   ),
 
   rule(
