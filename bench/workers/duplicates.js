@@ -1,7 +1,6 @@
 import { endianness } from 'node:os';
 
 const LOW = endianness() === 'LE' ? 0 : 1;
-const HIGH = 1 - LOW;
 const BITS_BELOW_TIME = 22;
 
 /**
@@ -9,39 +8,45 @@ const BITS_BELOW_TIME = 22;
  * repeat exactly when its low bits were last seen in the same millisecond.
  */
 export class DuplicateCounter {
-  #lastSeenAt = new Int32Array(2 ** BITS_BELOW_TIME);
+  /** The time field of the last ID. */
+  timeMs = -1;
   /** Numbers the milliseconds met so far, from 1. */
   #moment = 0;
-  #timeMs = -1;
+  #lastSeenAt = new Int32Array(2 ** BITS_BELOW_TIME);
+  #repeats = 0;
 
-  /** The time field of the last ID. */
-  get timeMs() {
-    return this.#timeMs;
-  }
-
-  /** How many in this `BigUint64Array` came before. */
+  /** How many in this array of 64-bit IDs came before. */
   count(ids) {
     const words = new Int32Array(ids.buffer, ids.byteOffset, ids.length * 2);
-    const lastSeenAt = this.#lastSeenAt;
-    let [timeHigh, timeLow, moment, duplicates] = [0, -1, 0, 0];
-    for (let word = 0; word < words.length; word += 2) {
-      const low = words[word + LOW];
-      if (low >>> BITS_BELOW_TIME !== timeLow || words[word + HIGH] !== timeHigh) {
-        timeHigh = words[word + HIGH];
-        timeLow = low >>> BITS_BELOW_TIME;
-        moment = this.#momentOf((timeHigh >>> 0) * 2 ** (32 - BITS_BELOW_TIME) + timeLow);
-      }
-      const rest = low & ((1 << BITS_BELOW_TIME) - 1);
-      if (lastSeenAt[rest] === moment) duplicates++;
-      lastSeenAt[rest] = moment;
+    this.#repeats = 0;
+    for (let word = 0; word < words.length; ) {
+      const timeMs = Number(ids[word / 2] >> BigInt(BITS_BELOW_TIME));
+      if (timeMs < this.timeMs) throw new Error('The time in the IDs went back, so duplicates cannot be counted.');
+      if (timeMs > this.timeMs) this.#moment++;
+      this.timeMs = timeMs;
+      word = this.#markMillisecond(words, word);
     }
-    return duplicates;
+    return this.#repeats;
   }
 
-  #momentOf(timeMs) {
-    if (timeMs < this.#timeMs) throw new Error('The time in the IDs went back, so duplicates cannot be counted.');
-    if (timeMs > this.#timeMs) this.#moment++;
-    this.#timeMs = timeMs;
-    return this.#moment;
+  /** Returns where the next millisecond starts. It is timed with `fill`, so it keeps to locals and 32-bit integers. */
+  #markMillisecond(words, start) {
+    const lowOffset = LOW | 0;
+    const highOffset = lowOffset ^ 1;
+    const restBits = BITS_BELOW_TIME | 0;
+    const lastSeenAt = this.#lastSeenAt;
+    const moment = this.#moment;
+    const high = words[start + highOffset];
+    const lowTime = (words[start + lowOffset] >> restBits) << restBits;
+    let repeats = 0;
+    let word = start | 0;
+    for (; word < words.length; word = (word + 2) | 0) {
+      const rest = words[word | lowOffset] ^ lowTime;
+      if (rest >>> restBits !== 0 || words[word | highOffset] !== high) break;
+      if (lastSeenAt[rest] === moment) repeats++;
+      lastSeenAt[rest] = moment;
+    }
+    this.#repeats += repeats;
+    return word;
   }
 }
