@@ -2,7 +2,7 @@
 #
 #   docker compose up --detach --scale worker=5
 #   docker compose exec worker slotflake workers
-#   curl "http://$(docker compose port worker 8080)/ids?count=3"
+#   curl --oauth2-bearer local-example-token "http://$(docker compose port worker 8080)/ids?count=3"
 #
 # The profiles sentinel, cluster and quorum add sentinel-worker, cluster-worker and quorum-worker:
 #
@@ -21,7 +21,7 @@ x-slotflake: &slotflake
 
 x-worker: &worker
   <<: *slotflake
-  command: serve --host 0.0.0.0 --port 8080
+  command: serve --host 0.0.0.0 --port 8080 --token local-example-token
   ports: ["127.0.0.1::8080"]
   restart: on-failure
   deploy: { replicas: 3 }
@@ -125,7 +125,7 @@ services:
     <<: *worker
     profiles: [quorum]
     command: >-
-      serve --host 0.0.0.0 --port 8080
+      serve --host 0.0.0.0 --port 8080 --token local-example-token
       --redis redis://quorum-1:6379 --redis redis://quorum-2:6379 --redis redis://quorum-3:6379
     depends_on: { quorum-1: *healthy, quorum-2: *healthy, quorum-3: *healthy }
 

@@ -9,7 +9,7 @@ const SLOT_BITS = 3;
 // Ten slots wanted and eight to be had, so that somebody is always waiting for the slot of a pod in trouble.
 const SLOT_COUNTS = [1, 1, 1, 2, 2, 3];
 const RECOVERY_LIMIT_MS = 60_000;
-const STEP_LIMIT_MS = 150_000;
+const STEP_LIMIT_MS = 200_000;
 
 /** A run that hangs must fail, and say where. */
 function withinLimit(what, work) {

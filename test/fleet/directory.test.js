@@ -1,8 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { createFakeClock } from '../support/fake-clock.js';
-import { times } from '../support/network.js';
 import { emptyDirectory, temporaryDirectory } from '../support/process.js';
-import { commonScenarios, fill, SLOT_COUNT, startFleet } from './scenarios.js';
+import { commonScenarios, expectSafeRollback, fill, startFleet } from './scenarios.js';
 
 function start() {
   const directory = temporaryDirectory();
@@ -14,12 +13,7 @@ describe.concurrent('a fleet on a directory', () => {
 
   test("the host's clock steps back 5 s and every pod is replaced: each successor starts above its predecessor", async (context) => {
     const clock = await createFakeClock();
-    const fleet = startFleet(context, start().options, { clock });
-    const workers = await fill(fleet);
-    await Promise.all(workers.map((worker, index) => (index % 2 ? worker.kill() : worker.close())));
-    clock.set(-5);
-    await times(SLOT_COUNT, () => fleet.boot());
-    expect(await fleet.stop()).toEqual([]);
+    await expectSafeRollback(startFleet(context, start().options, { clock }), () => clock.set(-5));
   });
 
   test("the host's clock is an hour back after a restart: a booting pod gets CLOCK_ROLLBACK until it is put right", async (context) => {

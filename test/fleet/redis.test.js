@@ -1,17 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { createFakeClock } from '../support/fake-clock.js';
-import { times } from '../support/network.js';
 import { startRedis } from '../support/redis.js';
 import { waitFor } from '../support/wait.js';
-import { commonScenarios, expectSafeLoss, fill, startFleet } from './scenarios.js';
+import { commonScenarios, expectSafeLoss, expectSafeRollback, fill, startFleet } from './scenarios.js';
 
 async function start({ onTestFinished }, settings) {
   const redis = await startRedis(settings);
   onTestFinished(redis.stop);
   return { redis, options: { redis: redis.url }, flush: () => redis.client.flushall() };
 }
-
-const replaceAll = (fleet, workers) => times(workers.length, (index) => workers[index].kill().then(() => fleet.boot()));
 
 describe.concurrent('a fleet on Redis', () => {
   commonScenarios(start);
@@ -43,11 +40,7 @@ describe.concurrent('a fleet on Redis', () => {
 
   test("Redis's clock steps back 5 s and every pod is replaced: each successor starts above its predecessor", async (context) => {
     const { redis, options } = await start(context, { fakeClock: true });
-    const fleet = startFleet(context, options);
-    const workers = await fill(fleet);
-    redis.setClock(-5);
-    await replaceAll(fleet, workers);
-    expect(await fleet.stop()).toEqual([]);
+    await expectSafeRollback(startFleet(context, options), () => redis.setClock(-5));
   });
 
   test("Redis's clock jumps a year ahead and back: pods run on, and no slot is lost to the future", async (context) => {
@@ -60,7 +53,7 @@ describe.concurrent('a fleet on Redis', () => {
     await Promise.all(workers.map((worker) => worker.issues()));
     redis.setClock(0);
     await Promise.all(workers.map((worker) => worker.recovers()));
-    await replaceAll(fleet, workers);
+    await Promise.all(workers.map((worker) => worker.kill().then(() => fleet.boot())));
     expect(await fleet.stop()).toEqual([]);
   });
 });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { createFleet } from '../support/fleet.js';
 import { times } from '../support/network.js';
 
-export const SLOT_COUNT = 4;
+const SLOT_COUNT = 4;
 
 export function startFleet({ onTestFinished }, options, settings) {
   const fleet = createFleet({ claimTimeoutMs: 60_000, ...options }, settings);
@@ -53,12 +53,25 @@ export async function expectSafeLoss(fleet, prepareLoss) {
   // Paused, so that they cannot claim their slots again before the newcomers do.
   const quiet = holders.slice(0, 2);
   const newcomers = quiet.map(() => fleet.spawn());
-  await Promise.all(holders.map((holder) => holder.issues()));
+  await Promise.all(newcomers.map((newcomer) => newcomer.claiming));
+  const beginsAbove = await fleet.noteLeases(holders);
   for (const holder of quiet) holder.pause();
   await lose();
-  await Promise.all(newcomers.map((newcomer) => newcomer.booted));
+  await Promise.all(newcomers.map(beginsAbove));
   for (const holder of quiet) holder.resume();
   await Promise.all([...holders, ...newcomers].map((worker) => worker.issues()));
   expect(await fleet.stop()).toEqual([]);
   expect(holders.flatMap((holder) => holder.errors)).toEqual([]);
+}
+
+/** Sets the coordinator's clock back, and replaces a full pool of pods that issued right up to that moment. */
+export async function expectSafeRollback(fleet, stepBack) {
+  const holders = await fill(fleet);
+  const successors = holders.map(() => fleet.spawn());
+  await Promise.all(successors.map((successor) => successor.claiming));
+  const beginsAbove = await fleet.noteLeases(holders.slice(1));
+  stepBack();
+  await Promise.all([holders[0].close(), ...holders.slice(1).map((holder) => holder.kill())]);
+  await Promise.all(successors.map(beginsAbove));
+  expect(await fleet.stop()).toEqual([]);
 }

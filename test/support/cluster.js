@@ -52,7 +52,8 @@ export async function startCluster({ nodeTimeoutMs = 5000, namespace = 'default'
     };
   }
 
-  const settle = () => waitFor('the cluster to agree', () => isSettled(servers), { intervalMs: 100 });
+  const settle = () =>
+    waitFor('the cluster to agree', () => checkSettled(servers), { intervalMs: 250, timeoutMs: 120_000 });
   await settle();
 
   const credentials = options.password ? `:${encodeURIComponent(options.password)}@` : '';
@@ -136,18 +137,20 @@ async function ownView(server) {
   return { server, isPrimary: flags.includes('master'), primaryId, epoch, holds };
 }
 
-async function isSettled(servers) {
-  const pictures = await Promise.all(
-    servers.map(async (server) => {
-      const table = await nodeTable(server);
-      const [role, , , state] = await server.client.role();
-      const healthy =
-        table.length === servers.length &&
-        table.every(({ flags, link }) => link === 'connected' && !/fail|handshake/.test(flags)) &&
-        (role === 'master' || state === 'connected') &&
-        (await server.client.cluster('INFO')).includes('cluster_state:ok');
-      return healthy && JSON.stringify(table.map(({ id, primaryId, ranges }) => [id, primaryId, ranges]));
-    }),
-  );
-  return pictures.every((picture) => picture && picture === pictures[0]);
+/** Throws with the view of the first server that is unwell, or disagrees. */
+async function checkSettled(servers) {
+  const tables = await Promise.all(servers.map(nodeTable));
+  const picture = (table) => JSON.stringify(table.map(({ id, primaryId, ranges }) => [id, primaryId, ranges]));
+  for (const [index, { client }] of servers.entries()) {
+    const table = tables[index];
+    const [[role, , , state], info] = await Promise.all([client.role(), client.cluster('INFO')]);
+    const isSettled =
+      table.length === servers.length &&
+      table.every(({ flags, link }) => link === 'connected' && !/fail|handshake/.test(flags)) &&
+      (role === 'master' || state === 'connected') &&
+      info.includes('cluster_state:ok') &&
+      picture(table) === picture(tables[0]);
+    if (!isSettled) throw new Error(`A ${role} (${state}) sees:\n${await client.cluster('NODES')}`);
+  }
+  return true;
 }

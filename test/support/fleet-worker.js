@@ -5,6 +5,7 @@ import { createGenerator, defineLayout, SlotflakeError } from 'slotflake';
 
 const { options, layout, address, idsPerSecond } = JSON.parse(process.argv[2]);
 const PERIOD_MS = 10;
+const SINGLES = 10;
 const BURST_SIZE = 20_000;
 
 if (address) {
@@ -36,31 +37,31 @@ async function issue(ids) {
     const batch = new BigInt64Array(round % 199 === 198 ? BURST_SIZE : Math.ceil((idsPerSecond * PERIOD_MS) / 1000));
     let count = 0;
     try {
-      if (round % 4 < 2) {
-        for (; count < batch.length; count++) batch[count] = one[round % 4]();
-      } else {
-        if (round % 4 === 2) ids.fill(batch);
-        else batch.set(await ids.take(batch.length, { signal: stopping.signal }));
-        count = batch.length;
-      }
+      // The bulk goes through the cheapest calls, because a fake clock makes each look at the time slow.
+      for (; count < Math.min(SINGLES, batch.length / 2); count++) batch[count] = one[round % 2]();
+      if (round % 3) ids.fill(batch.subarray(count));
+      else batch.set(await ids.take(batch.length - count, { signal: stopping.signal }), count);
+      count = batch.length;
       lastCode = undefined;
     } catch (error) {
       if (error.code !== lastCode) report('refused', error);
       lastCode = error.code;
     }
     await new Promise((resolve) => process.stdout.write(new Uint8Array(batch.buffer, 0, count * 8), resolve));
-    dueAt = Math.max(dueAt + PERIOD_MS, performance.now());
+    // At random, or two pods on one slot could keep in step and never meet in a millisecond.
+    dueAt = Math.max(dueAt + PERIOD_MS * (0.5 + Math.random()), performance.now());
     await sleep(dueAt - performance.now());
   }
 }
 
+send('claiming');
 const ids = await createGenerator({ ...options, layout: defineLayout(layout), signal: stopping.signal }).catch(
-  (error) => report('failed', error),
+  (error) => report('booted', error),
 );
 if (ids) {
   for (const event of ['lost', 'stale', 'recovered', 'clockRollback']) ids.on(event, () => send('event', event));
   process.on('message', () => send('status', ids.status()));
-  send('ready', ids.status());
+  send('booted', ids.status());
   await issue(ids);
   await ids.close();
 }

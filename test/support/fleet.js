@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
+import { listWorkers } from 'slotflake';
 import { createChecker } from '../chaos/checker.js';
 import { spawnOwned } from './process.js';
 import { waitFor } from './wait.js';
@@ -15,6 +16,7 @@ export const smallLayout = (slotBits = 2) => ({
 /** Real processes that issue IDs without rest, and a checker that sees every one. `common` holds generator options. */
 export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_000, clock: commonClock } = {}) {
   const checker = createChecker();
+  const timeShift = BigInt(layout.bits.machine + layout.bits.sequence);
   const running = new Set();
   const crashes = [];
   let workerCount = 0;
@@ -28,6 +30,7 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
     });
     let stderr = '';
     let isKilled = false;
+    const told = (type) => new Promise((resolve) => child.once(type, resolve).once('exit', () => resolve({})));
     const worker = {
       number: ++workerCount,
       pid: child.pid,
@@ -36,8 +39,12 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
       events: [],
       /** The codes with which it refused to issue. */
       errors: [],
+      /** Resolves when it has loaded, and asks for a slot. */
+      claiming: told('claiming'),
       /** Resolves with the generator's status, or with the error that ended its boot. */
-      booted: Promise.race([once(child, 'message').then(([{ detail }]) => detail), child.exited.then(() => ({}))]),
+      booted: told('booted'),
+      /** The time in its first ID. */
+      firstIdAt: undefined,
       /** Resolves when the process has gone and all of its IDs are checked. */
       gone: Promise.all([child.exited, once(child.stdout, 'close'), once(child.stderr, 'close')]).then(() => {
         running.delete(worker);
@@ -73,15 +80,16 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
     const check = checker.addWorker();
     child.stdout.on('data', (chunk) => {
       check(chunk);
+      worker.firstIdAt ??= layout.epoch + Number(chunk.readBigUInt64LE() >> timeShift);
       worker.idCount += chunk.length / 8;
     });
     child.stderr.on('data', (text) => {
       stderr = `${stderr}${text}`.slice(-4000);
     });
     child.on('message', ({ type, detail }) => {
-      if (type === 'status') child.emit('status', detail);
-      else if (type === 'refused') worker.errors.push(detail.code);
+      if (type === 'refused') worker.errors.push(detail.code);
       else if (type === 'event') worker.events.push(detail);
+      else child.emit(type, detail);
     });
     running.add(worker);
     return worker;
@@ -97,6 +105,21 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
       if (!slots) throw new Error(`Worker ${worker.number} did not boot: ${message ?? crashes.at(-1)}`);
       await worker.issues();
       return Object.assign(worker, { slots });
+    },
+    /**
+     * Notes the leases that `holders` have now, and gives a check that a successor began above the one on its slot.
+     * Unlike the checker, this does not need the two to meet in one millisecond.
+     */
+    async noteLeases(holders) {
+      const { redis, directory } = common;
+      const all = await listWorkers(redis ? { redis } : { directory });
+      const leases = all.filter((lease) => holders.some(({ pid }) => pid === lease.pid));
+      return async (successor) => {
+        await successor.issues();
+        const { slots } = await successor.booted;
+        const overlapMs = (leases.find(({ slot }) => slot === slots[0])?.expiresAt ?? 0) - successor.firstIdAt;
+        if (overlapMs > 0) throw new Error(`Worker ${successor.number} began ${overlapMs} ms inside an older lease.`);
+      };
     },
     problems: () => [...checker.violations, ...crashes],
     /** Kills the workers that are left, and gives every duplicate, ID out of order and crash. */

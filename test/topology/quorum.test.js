@@ -98,11 +98,13 @@ describe.concurrent('a quorum', () => {
     network.partition([left], [servers[2]]);
     network.partition([right], [servers[0]]);
     const first = await fleet.boot({ host: left });
-    const booting = fleet.boot({ host: right });
-    await waitFor('the rival to win a share', () => servers[2].client.hexists('slotflake:{default}', 's:0'));
+    const successor = fleet.spawn({ host: right });
+    await successor.claiming;
+    const beginsAbove = await fleet.noteLeases([first]);
     network.partition([left], [servers[1]]);
     await servers[1].restart();
-    await Promise.all([(await booting).issues(), first.issues()]);
+    await beginsAbove(successor);
+    await first.issues();
     expect(await first.status()).toMatchObject({ state: 'stale' });
     expect(await fleet.stop()).toEqual([]);
   });

@@ -74,12 +74,14 @@ describe.concurrent('Sentinel', () => {
     await waitFor('the replica to catch up', () => servers[0].client.wait(1, 100));
     network.partition([servers[0]], [servers[1]], 'blackHole');
     const host = network.addHost();
+    network.partition([host], [servers[1]]);
     const forgotten = await fleet.boot({ host });
+    const successor = fleet.spawn();
+    await successor.claiming;
 
     await topology.forceFailover();
-    await topology.successorOf(servers[0]);
-    network.partition([host], [servers[1]]);
-    await fleet.boot();
+    const beginsAbove = await fleet.noteLeases([forgotten]);
+    await beginsAbove(successor);
     await forgotten.issues();
     expect(await fleet.stop()).toEqual([]);
   });
