@@ -5,7 +5,7 @@ import { openGenerator } from './generators.js';
 
 export { close } from './generators.js';
 
-const WARM_UP_BURSTS = 1000;
+const WARM_UP_BURSTS = 2500;
 const BURSTS_PER_SAMPLE = 100;
 
 const sources = [];

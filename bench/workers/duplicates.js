@@ -2,6 +2,8 @@ import { endianness } from 'node:os';
 
 const LOW = endianness() === 'LE' ? 0 : 1;
 const BITS_BELOW_TIME = 22;
+/** V8 can get stuck on slower code for a function whose first loops are long. */
+const WORDS_PER_CALL = 1024;
 
 /**
  * Counts every repeat in an endless stream of IDs, in fixed memory. Time never goes back in the stream, so an ID is a
@@ -29,7 +31,10 @@ export class DuplicateCounter {
     return this.#repeats;
   }
 
-  /** Returns where the next millisecond starts. It is timed with `fill`, so it keeps to locals and 32-bit integers. */
+  /**
+   * Marks IDs of one millisecond, and returns where it stopped.
+   * It is timed with `fill`, so it keeps to locals and 32-bit integers.
+   */
   #markMillisecond(words, start) {
     const lowOffset = LOW | 0;
     const highOffset = lowOffset ^ 1;
@@ -38,9 +43,10 @@ export class DuplicateCounter {
     const moment = this.#moment;
     const high = words[start + highOffset];
     const lowTime = (words[start + lowOffset] >> restBits) << restBits;
+    const end = Math.min(words.length, start + WORDS_PER_CALL) | 0;
     let repeats = 0;
     let word = start | 0;
-    for (; word < words.length; word = (word + 2) | 0) {
+    for (; word < end; word = (word + 2) | 0) {
       const rest = words[word | lowOffset] ^ lowTime;
       if (rest >>> restBits !== 0 || words[word | highOffset] !== high) break;
       if (lastSeenAt[rest] === moment) repeats++;
