@@ -4,20 +4,22 @@ import { get, startServer, startService } from './support/service.js';
 import { median } from './support/statistics.js';
 
 const TOKEN = 'benchmark-0123456789abcdef0123456789abcdef';
-const WARM_UP_ROUNDS = 8;
-const ROUNDS = 60;
-const ROUND_MS = 250;
+const WARM_UP_ROUNDS = 15;
+const ROUNDS = 40;
+// Counted and not timed, so that a busy machine does not leave the code cold.
+const ROUND_REQUESTS = 2000;
 const CONNECTIONS = 32;
 
-// The same body and headers as a single ID, by Hono's shortest path.
+// The same body, headers and timeouts as a single ID, by Hono's shortest path.
 const CONSTANT_SERVER = `
 import { serve } from '@hono/node-server';
 import { Hono } from 'hono';
 const app = new Hono().get('/ids', () => new Response('{"ids":["1323181877545086977"]}', {
   headers: { 'content-type': 'application/json', 'cache-control': 'no-store' },
 }));
-const serverOptions = { keepAliveTimeout: 65000 };
-serve({ fetch: app.fetch, hostname: '127.0.0.1', port: 0, serverOptions }, ({ port }) => console.log('http://127.0.0.1:' + port));`;
+const serverOptions = { keepAliveTimeout: 0 };
+serve({ fetch: app.fetch, hostname: '127.0.0.1', port: 0, serverOptions }, ({ port }) => console.log('http://127.0.0.1:' + port))
+  .setTimeout(65000);`;
 
 /** Each connection sends its next request when it has the last answer, which fits in one packet. */
 async function round({ server, sockets, request }) {
@@ -29,7 +31,7 @@ async function round({ server, sockets, request }) {
       socket.removeAllListeners('data').on('data', (data) => {
         if (data.toString('latin1', 9, 12) !== '200') return reject(new Error(`Unexpected answer: ${data}`));
         answers++;
-        if (performance.now() - startMs < ROUND_MS) socket.write(request);
+        if (answers <= ROUND_REQUESTS - CONNECTIONS) socket.write(request);
         else resolve();
       });
       socket.write(request);
@@ -41,26 +43,20 @@ async function round({ server, sockets, request }) {
 }
 
 export async function run() {
-  const [constant, open, guarded] = await Promise.all([
-    startServer(['--input-type=module', '--eval', CONSTANT_SERVER]),
-    startService(),
-    startService(TOKEN),
+  // Each pair has its own two servers, which get the same request, byte for byte.
+  const startPair = async (name, request, token) => {
+    const servers = await Promise.all([
+      startService(token),
+      startServer(['--input-type=module', '--eval', CONSTANT_SERVER]),
+    ]);
+    const connections = (server) => Array.from({ length: CONNECTIONS }, server.open);
+    return { name, sides: servers.map((server) => ({ server, request, sockets: connections(server), rounds: [] })) };
+  };
+  const pairs = await Promise.all([
+    startPair('/ids', get('/ids')),
+    startPair('/ids?count=1', get('/ids?count=1')),
+    startPair('/ids?count=1 with a token', get('/ids?count=1', `Authorization: Bearer ${TOKEN}\r\n`), TOKEN),
   ]);
-  const withToken = get('/ids?count=1', `Authorization: Bearer ${TOKEN}\r\n`);
-  // Each pair gets the same request, byte for byte.
-  const pairs = [
-    ['/ids', open, get('/ids')],
-    ['/ids?count=1', open, get('/ids?count=1')],
-    ['/ids?count=1 with a token', guarded, withToken],
-  ].map(([name, server, request]) => ({
-    name,
-    sides: [server, constant].map((server) => ({
-      server,
-      request,
-      sockets: Array.from({ length: CONNECTIONS }, server.open),
-      rounds: [],
-    })),
-  }));
 
   for (let index = -WARM_UP_ROUNDS; index < ROUNDS; index++) {
     for (const { sides } of pairs) {
@@ -71,8 +67,10 @@ export async function run() {
     }
   }
 
-  for (const socket of pairs.flatMap(({ sides }) => sides.flatMap((side) => side.sockets))) socket.destroy();
-  for (const server of [constant, open, guarded]) server.stop();
+  for (const { server, sockets } of pairs.flatMap(({ sides }) => sides)) {
+    for (const socket of sockets) socket.destroy();
+    server.stop();
+  }
 
   const rows = pairs.map(({ name, sides: [ours, theirs] }) => {
     const rate = ({ rounds }) => median(rounds.map((result) => result.perCpuSecond));
@@ -86,7 +84,7 @@ export async function run() {
     };
   });
   return {
-    text: `${table(rows)}\n\nMedians of ${ROUNDS} interleaved rounds of ${ROUND_MS} ms, on ${CONNECTIONS} connections.`,
+    text: `${table(rows)}\n\nMedians of ${ROUNDS} interleaved rounds of ${ROUND_REQUESTS} requests, on ${CONNECTIONS} connections.`,
     targets: [atLeast('`GET /ids`, of a constant route', rows[0]['Ratio by wall time'] * 100, 90, '%')],
   };
 }

@@ -7,6 +7,8 @@ export interface Access {
   token: string | undefined;
 }
 
+const BEARER = /^bearer /i;
+
 const loopback = new BlockList();
 loopback.addSubnet('127.0.0.0', 8, 'ipv4');
 loopback.addAddress('::1', 'ipv6');
@@ -29,12 +31,14 @@ export function checkAccess(access: Access): Access {
   return { host, token };
 }
 
-/** Makes a check for Authorization headers. Its time tells nothing about the token, not even its length. */
+/** Makes a check for Authorization headers. Its time does not depend on how much of the token is right. */
 export function bearerCheck(token: string): (header: string | undefined) => boolean {
   const expected = Buffer.from(token);
+  const given = Buffer.alloc(expected.length);
   return (header = '') => {
-    const given = Buffer.from(/^bearer +(\S+)$/i.exec(header)?.[1] ?? '');
-    const isSameLength = given.length === expected.length;
-    return timingSafeEqual(isSameLength ? given : expected, expected) && isSameLength;
+    const text = BEARER.test(header) ? header.slice('Bearer '.length).trimStart() : '';
+    given.write(text, 'latin1');
+    // Text of another length fails whatever the buffer holds, so the rest of an earlier token there is harmless.
+    return timingSafeEqual(given, expected) && text.length === expected.length;
   };
 }

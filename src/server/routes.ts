@@ -73,7 +73,9 @@ export class Routes {
   }
 
   private issue({ req, env }: Context<Env>): Response | Promise<Response> {
-    const count = countOf(req.queries('count'));
+    // Parsing the query costs more than making the ID, so the commonest requests skip it.
+    const { url } = env.incoming;
+    const count = url === '/ids' || url === '/ids?count=1' ? 1 : countOf(req.queries('count'));
     if (count === undefined) {
       return refuse(400, 'INVALID_OPTION', `count must be given once, as a whole number from 1 to ${MAX_COUNT}.`);
     }

@@ -32,13 +32,14 @@ export async function startService(options: ServiceOptions): Promise<Service> {
   const { port, layout, log, timeouts = TIMEOUTS } = options;
   const routes = new Routes({ layout, token, timeouts, log });
   const server = createServer(
-    { requestTimeout: REQUEST_TIMEOUT_MS, connectionsCheckingInterval: 1000, keepAliveTimeout: IDLE_TIMEOUT_MS },
+    { requestTimeout: REQUEST_TIMEOUT_MS, connectionsCheckingInterval: 1000, keepAliveTimeout: 0 },
     getRequestListener(routes.app.fetch, {
       // The health checks of some load balancers send no Host header.
       hostname: 'localhost',
       errorHandler: () => refuse(400, 'BAD_REQUEST', "The request's path or Host header is not valid."),
     }),
   );
+  // One timer a connection covers idle clients and stalled ones. keepAliveTimeout would set two for every request.
   server.timeout = IDLE_TIMEOUT_MS;
   server.maxConnections = MAX_CONNECTIONS;
 

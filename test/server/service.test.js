@@ -209,6 +209,7 @@ describe('the token', () => {
   test('must match in full', async () => {
     const service = await serve({ token: 'right-token' });
     const wrong = ['Bearer', 'Bearer right', 'Bearer right-tokeN', 'Bearer right-token2', 'Bearer right-tokeé'];
+    await service.get('/metrics', { headers: { authorization: 'Bearer right-token' } });
     for (const authorization of [...wrong, '', 'right-token', 'Basic right-token']) {
       const { status, headers } = await service.get('/ids', { headers: { authorization } });
       expect([authorization, status, headers.get('www-authenticate')]).toEqual([authorization, 401, 'Bearer']);
