@@ -4,7 +4,7 @@ import { wholeNumber } from './arguments.js';
 import { aboveOption, countOption, printNext, printOutcomes, storeOptions } from './counters.js';
 
 export function addTicketsCommand(program: Command): void {
-  const tickets = program.command('tickets').description('dense numbers from a counter');
+  const tickets = program.command('tickets').description('Take dense numbers from a counter in a database.');
   const onCounter = (name: string) =>
     storeOptions(tickets.command(name)).option('--table <name>', 'the table or sequence (default: Tickets64)');
 

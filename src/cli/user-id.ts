@@ -5,7 +5,7 @@ import { aboveOption, countOption, printNext, printOutcomes, storeOptions } from
 import { print } from './output.js';
 
 export function addUserIdCommand(program: Command): void {
-  const userId = program.command('user-id').description('short IDs that people read and type');
+  const userId = program.command('user-id').description('Make and read short IDs that people type.');
   const onCounter = (name: string) =>
     storeOptions(userId.command(name))
       .option('--kind <kind>', 'each kind has its own series (default: uid)')
