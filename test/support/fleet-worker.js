@@ -16,7 +16,8 @@ if (address) {
   };
 }
 
-const send = (type, detail) => process.connected && process.send({ type, detail });
+// The parent may have hung up already, which is how it asks for a clean close.
+const send = (type, detail) => process.send({ type, detail }, () => {});
 const stopping = new AbortController();
 process.on('disconnect', () => stopping.abort());
 if (!process.connected) stopping.abort();
