@@ -66,3 +66,5 @@ if (ids) {
   await issue(ids);
   await ids.close();
 }
+// All that is left to hold the process is whatever the library failed to clean up.
+process.channel?.unref();

@@ -112,7 +112,7 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
      */
     async noteLeases(holders) {
       const { redis, directory } = common;
-      const all = await listWorkers(redis ? { redis } : { directory });
+      const all = await waitFor('the leases', () => listWorkers(redis ? { redis } : { directory }));
       const leases = all.filter((lease) => holders.some(({ pid }) => pid === lease.pid));
       return async (successor) => {
         await successor.issues();

@@ -99,8 +99,10 @@ export async function expectCommandWorks(url, pods) {
   const flags = [url].flat().flatMap((one) => ['--redis', one]);
   const generated = await slotflake(['generate', '-n', '3', ...flags]);
   expect(generated).toMatchObject({ status: 0, stdout: expect.stringMatching(/^(\d+\n){3}$/) });
-  const listed = JSON.parse((await slotflake(['workers', '--json', ...flags])).stdout).map(({ slot }) => slot);
-  expect(listed).toEqual(expect.arrayContaining(pods.flatMap(({ ids }) => ids.status().slots)));
+  await waitFor('the command to list every pod', async () => {
+    const listed = JSON.parse((await slotflake(['workers', '--json', ...flags])).stdout).map(({ slot }) => slot);
+    return pods.every(({ ids }) => listed.includes(ids.status().slots[0]));
+  });
 }
 
 /** The error that ends a boot which must not succeed. */

@@ -79,8 +79,8 @@ describe.concurrent('Sentinel', () => {
     const successor = fleet.spawn();
     await successor.claiming;
 
-    await topology.forceFailover();
     const beginsAbove = await fleet.noteLeases([forgotten]);
+    await topology.forceFailover();
     await beginsAbove(successor);
     await forgotten.issues();
     expect(await fleet.stop()).toEqual([]);
