@@ -90,6 +90,19 @@ const failovers = (fleet) => {
   return topology.failOver(survivingData(fleet, topology.primary), newsDelay(fleet));
 };
 
+/** One pod is left with the old primary and some voters, none of which hears of the failover for a long time. */
+const splitBrains = onPod((fleet, pod) => {
+  const { world, random } = fleet;
+  const { topology } = world;
+  const stranded = world.servers.filter((server) => server === topology.primary || random.chance(0.4));
+  const splitMs = random.between(4000, 9000);
+  const delayMs = (server) => (stranded.includes(server) ? splitMs : random.between(0, 300));
+  if (topology.failOver(survivingData(fleet, topology.primary), delayMs) === false) return false;
+  pod.cutFrom(...world.servers.filter((server) => !stranded.includes(server)));
+  fleet.later(splitMs, () => pod.cutFrom());
+  if (fleet.livePods().length <= fleet.size) fleet.boot();
+});
+
 /** The old pods stop in one way or another, or not at all. Then a migrator runs, and may stall or die at any step. */
 function migrations(fleet) {
   const { world, random } = fleet;
@@ -127,6 +140,7 @@ export const FAULTS = {
     ...EVERYWHERE,
     ...ON_REDIS,
     failovers,
+    'split brains': splitBrains,
     'sentinel outages'(fleet) {
       const sentinel = fleet.random.pick(fleet.world.topology.sentinels);
       sentinel.isUp = false;
@@ -138,6 +152,7 @@ export const FAULTS = {
     ...EVERYWHERE,
     ...ON_REDIS,
     failovers,
+    'split brains': splitBrains,
     'failovers of other shards': (fleet) => fleet.world.topology.failOverElsewhere(newsDelay(fleet)),
     reshards: (fleet) => fleet.world.topology.reshard(newsDelay(fleet)),
   },

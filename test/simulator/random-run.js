@@ -75,7 +75,8 @@ async function injectFaults(fleet, faults) {
   const { world, random } = fleet;
   const names = Object.keys(faults);
   const mix = Array.from({ length: random.integer(2, 8) }, () => random.pick(names));
-  mix.push(...['failovers', 'migrations'].filter((name) => name in faults));
+  if (faults.failovers) mix.push(random.pick(['failovers', 'split brains']));
+  if (faults.migrations) mix.push('migrations');
   const gapMs = random.pick([600, 1500, 3000]);
   world.mishapRate = random.pick([0, 0, 0.02, 0.1, 0.3]);
 

@@ -96,7 +96,7 @@ export class Cluster {
   #spread(delayMs) {
     const { world, config } = this;
     for (const node of this.stores) {
-      const waitMs = delayMs();
+      const waitMs = delayMs(node);
       this.#quietAtMs = Math.max(this.#quietAtMs, world.nowMs + waitMs + 1);
       world.after(waitMs, () => node.learn(config));
     }

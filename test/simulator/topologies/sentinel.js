@@ -37,8 +37,8 @@ export class SentinelGroup {
   failOver(snapshot, delayMs) {
     const { world, primary } = this;
     const term = this.promote(world.random.pick(this.stores.filter((server) => server !== primary)), snapshot);
-    for (const sentinel of this.sentinels) world.after(delayMs(), () => sentinel.learn(term));
-    world.after(delayMs() + delayMs(), () => primary !== this.primary && primary.demote());
+    for (const sentinel of this.sentinels) world.after(delayMs(sentinel), () => sentinel.learn(term));
+    world.after(delayMs(primary) + delayMs(), () => primary !== this.primary && primary.demote());
   }
 }
 
