@@ -1,10 +1,12 @@
 // Each topology, and what happens to it. Its faults run one at a time, and each ends with the servers healthy again.
 // That keeps the run inside the protocol's limits: data is never lost while a server's clock is behind what it showed.
+import { readdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startCluster } from '../support/cluster.js';
 import { createFakeClock } from '../support/fake-clock.js';
 import { createNetwork } from '../support/network.js';
-import { emptyDirectory, temporaryDirectory } from '../support/process.js';
+import { temporaryDirectory } from '../support/process.js';
 import { startQuorum } from '../support/quorum.js';
 import { startSentinel } from '../support/sentinel.js';
 import { linkFault, pick, sleepBetween, someOf } from './random.js';
@@ -63,6 +65,13 @@ function split(network, minority, pods) {
     await sleepBetween(3, 10);
     for (const heal of heals) heal();
   };
+}
+
+/** Deletes what is in a directory, as an operator might while processes are writing there. */
+async function emptyDirectory(directory) {
+  for (const name of await readdir(directory)) {
+    await rm(join(directory, name), { recursive: true, force: true, maxRetries: 10 });
+  }
 }
 
 export const topologies = {

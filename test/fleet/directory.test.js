@@ -1,11 +1,13 @@
+import { rename } from 'node:fs/promises';
 import { describe, expect, test } from 'vitest';
 import { createFakeClock } from '../support/fake-clock.js';
-import { emptyDirectory, temporaryDirectory } from '../support/process.js';
+import { temporaryDirectory } from '../support/process.js';
 import { commonScenarios, expectSafeRollback, fill, startFleet } from './scenarios.js';
 
 function start() {
   const directory = temporaryDirectory();
-  return { options: { directory }, flush: () => emptyDirectory(directory) };
+  // In one step, because a boot that meets a half-deleted directory is refused.
+  return { options: { directory }, flush: () => rename(directory, temporaryDirectory()) };
 }
 
 describe.concurrent('a fleet on a directory', () => {

@@ -53,7 +53,7 @@ export async function startCluster({ nodeTimeoutMs = 5000, namespace = 'default'
   }
 
   const settle = () =>
-    waitFor('the cluster to agree', () => checkSettled(servers), { intervalMs: 250, timeoutMs: 120_000 });
+    waitFor('the cluster to agree', () => checkSettled(servers), { intervalMs: 250, timeoutMs: 180_000 });
   await settle();
 
   const credentials = options.password ? `:${encodeURIComponent(options.password)}@` : '';

@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
-import { readdir, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
@@ -36,11 +35,4 @@ export function temporaryDirectory() {
     afterExit('sleep 1; rm -rf', scratch);
   }
   return mkdtempSync(join(scratch, 'd'));
-}
-
-/** Deletes what is in a directory, as an operator might while processes are writing there. */
-export async function emptyDirectory(directory) {
-  for (const name of await readdir(directory)) {
-    await rm(join(directory, name), { recursive: true, force: true, maxRetries: 10 });
-  }
 }

@@ -63,19 +63,23 @@ export async function startSentinel({
     return servers.find((server) => server.port === Number(newest.port));
   }
 
-  /** Waits until every server has its place, and a failover could start. */
+  /** Waits until every server has its place, and a failover could start. A starved sentinel rests for 30 s. */
   const settle = () =>
-    waitFor('the sentinels to agree', async () => {
-      const current = await primary();
-      const agreed = (await views()).every(
-        (view) =>
-          Number(view.port) === current.port &&
-          view.flags === 'master' &&
-          Number(view['num-other-sentinels']) === sentinels.length - 1 &&
-          Number(view['num-slaves']) === replicaCount,
-      );
-      return agreed && allFollow(current);
-    });
+    waitFor(
+      'the sentinels to agree',
+      async () => {
+        const current = await primary();
+        const agreed = (await views()).every(
+          (view) =>
+            Number(view.port) === current.port &&
+            view.flags === 'master' &&
+            Number(view['num-other-sentinels']) === sentinels.length - 1 &&
+            Number(view['num-slaves']) === replicaCount,
+        );
+        return agreed && allFollow(current);
+      },
+      { timeoutMs: 180_000 },
+    );
   await settle();
 
   const credentials = password ? `:${encodeURIComponent(password)}@` : '';
