@@ -1,11 +1,12 @@
 // Puts results into docs/performance.md, between its markers.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { availableParallelism, cpus, machine, totalmem, type } from 'node:os';
+import { availableParallelism, cpus, loadavg, machine, totalmem, type } from 'node:os';
 import { drawChart } from './chart.js';
 
 const PAGE = new URL('../../docs/performance.md', import.meta.url);
 const CHART = new URL('../../docs/performance.svg', import.meta.url);
 const PACKAGES = ['@sapphire/snowflake', 'snowyflake', 'flake-idgen', 'nodejs-snowflake', 'ioredis'];
+const [loadAtStart] = loadavg();
 
 export function writeBlock(name, text) {
   const page = readFileSync(PAGE, 'utf8');
@@ -27,5 +28,5 @@ export function describeMachine(redisVersion) {
   const hardware = `${availableParallelism()} cores (${cpus()[0].model}, ${machine()}), ${Math.round(totalmem() / 2 ** 30)} GiB`;
   const programs = [`Node ${process.versions.node}`, `Redis ${redisVersion} on loopback`];
   const packages = PACKAGES.map((name) => `${name} ${versionOf(name)}`);
-  return `${hardware}, ${type()}.\n${[...programs, ...packages].join(', ')}.`;
+  return `${hardware}, ${type()}. Load average before the run: ${loadAtStart.toFixed(1)}.\n${[...programs, ...packages].join(', ')}.`;
 }

@@ -6,27 +6,27 @@ type HeadCodes = number[] & Record<0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 
 
 /**
  * Writes IDs in decimal. Neighbours share all but their last digits, so it keeps the head of the last ID that it
- * converted in full, and works out only the tail of the others. `high` and `low` are an ID's unsigned 32-bit halves.
+ * converted in full, and works out only the tail of the others. `high` and `low` are an ID's signed 32-bit halves.
  */
 export class DecimalWriter {
   private readonly head = Array.from({ length: 19 - TAIL_DIGITS }, () => ZERO) as HeadCodes;
+  /** The length of that ID, or 0 when no head is kept. */
   private digits = 0;
   private high = 0;
   /** The low half that goes with a tail of 0000. */
-  private lowAtZero = Number.POSITIVE_INFINITY;
+  private lowAtZero = 0;
 
   /** The text of an ID that has the same head as the last one converted, or else undefined. */
   near(high: number, low: number): string | undefined {
-    const tail = low - this.lowAtZero;
-    if (high !== this.high || tail < 0 || tail >= TAIL_END) return undefined;
-    const units = tail >>> 0;
-    const tens = (units / 10) >>> 0;
-    const hundreds = (units / 100) >>> 0;
-    const thousands = (units / 1000) >>> 0;
+    const tail = (low - this.lowAtZero) >>> 0;
+    if (high !== this.high || tail >= TAIL_END || this.digits === 0) return undefined;
+    const tens = (tail / 10) >>> 0;
+    const hundreds = (tail / 100) >>> 0;
+    const thousands = (tail / 1000) >>> 0;
     const a = ZERO + thousands;
     const b = ZERO + hundreds - thousands * 10;
     const c = ZERO + tens - hundreds * 10;
-    const d = ZERO + units - tens * 10;
+    const d = ZERO + tail - tens * 10;
     const h = this.head;
     // Joining head and tail would give a rope, which takes longer to flatten than `toString` takes. A spread is
     // slower than these lists, too.
@@ -46,9 +46,11 @@ export class DecimalWriter {
       if (index < text.length - TAIL_DIGITS) this.head[index] = code;
       else tail = tail * 10 + code - ZERO;
     }
-    this.digits = text.length;
+    // `near` subtracts in 32 bits for speed, so it would be misled by a head whose tails wrap around the low half.
+    const lowAtZero = (low >>> 0) - tail;
+    this.digits = lowAtZero >= 0 && lowAtZero + TAIL_END <= 2 ** 32 ? text.length : 0;
     this.high = high;
-    this.lowAtZero = low - tail;
+    this.lowAtZero = lowAtZero | 0;
     return text;
   }
 }

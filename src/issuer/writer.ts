@@ -26,7 +26,7 @@ export class IdWriter {
   /** The next ID of the run, and the step to the one after. V8 adds such cells as machine words. */
   private readonly cells = new BigUint64Array(2);
   /** The next ID again, as two 32-bit halves. Working on those is much faster than BigInt shifts. */
-  private readonly halves = new Uint32Array(this.cells.buffer, 0, 2);
+  private readonly halves = new Int32Array(this.cells.buffer, 0, 2);
   private leftInRun = 0;
   private taken = 0;
 
@@ -93,7 +93,7 @@ export class IdWriter {
   fillHere(words: Int32Array, index: number, isSigned: boolean): number {
     this.takeRun(Math.min(words.length / 2 - index, FILL_RUN_IDS));
     const { halves, step } = this;
-    const high = (halves[HIGH] as number) | 0;
+    const high = halves[HIGH] as number;
     const runEnd = index + this.leftInRun;
     this.leftInRun = 0;
     if (high < 0 && isSigned) {
@@ -101,7 +101,7 @@ export class IdWriter {
         'IDs of this layout have passed 2^63, which a BigInt64Array cannot hold. Use a BigUint64Array.',
       );
     }
-    let low = (halves[LOW] as number) | 0;
+    let low = halves[LOW] as number;
     for (let word = index * 2; word < runEnd * 2; word += 2) {
       words[word + LOW] = low;
       words[word + HIGH] = high;

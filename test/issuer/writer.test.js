@@ -153,7 +153,7 @@ test('decimal text is right whatever ID came before', () => {
     const decimal = new DecimalWriter();
     const ids = offsets.map(([far, near]) => BigInt.asUintN(64, anchor + far + near));
     const texts = ids.map((id) => {
-      const halves = [Number(id >> 32n), Number(BigInt.asUintN(32, id))];
+      const halves = [id >> 32n, id].map((half) => Number(BigInt.asIntN(32, half)));
       return decimal.near(...halves) ?? decimal.convert(id, ...halves);
     });
     expect(texts).toEqual(ids.map(String));
