@@ -256,7 +256,7 @@ test.concurrent('an old pod that sleeps through it repeats nothing and is turned
   const { stdout } = await space.run('migrate', '--layout', layout);
   const newId = await space.oneId({ layout: parseLayout(layout) });
   sleeper.resume();
-  await waitFor('the refusal', () => sleeper.events.includes('LAYOUT_MISMATCH'));
+  await waitFor('the refusal', () => sleeper.errors.includes('LAYOUT_MISMATCH'));
   expect(newId).toBeGreaterThan(BigInt(/at most +(\d+)/.exec(stdout)[1]));
   expect(await fleet.stop()).toEqual([]);
 });
