@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { defineLayout } from '../../src/index.js';
+import { freePort } from '../support/ports.js';
 import { temporaryDirectory } from '../support/process.js';
 import { startProxy } from '../support/proxy.js';
 import { startQuorum } from '../support/quorum.js';
@@ -77,6 +78,17 @@ test.concurrent('notices a plain URL for a primary with replicas, a replica or a
     expect(await complaints(namespaceOn(node, 'default'))).toMatch(/problem replication: .*node of a Cluster/);
   }
 });
+
+test.concurrent('notices a Cluster with one shard, on which pods still boot', async () =>
+  withOwn(
+    startRedis({ config: ['cluster-enabled yes', `cluster-port ${await freePort()}`] }),
+    async ({ client, url }) => {
+      await client.cluster('ADDSLOTSRANGE', 0, 16_383);
+      const space = namespaceOn({ url: url.replace('redis', 'redis+cluster') });
+      expect(await space.oneId()).toBeGreaterThan(0n);
+      expect(await complaints(space)).toMatch(/^warning replication: The Cluster shows one shard/);
+    },
+  ));
 
 test.concurrent('notices quorum members that are down or the same server', () =>
   withOwn(startQuorum(), async (quorum) => {

@@ -40,10 +40,7 @@ export function examineRedis({ member, endpoint }: RedisStore): Promise<MemberRe
         checkEviction(memory),
         endpoint.kind === 'single'
           ? checkPlainServer(replication, isClusterNode)
-          : ok(
-              'replication',
-              `A majority confirms the primary, through ${endpoint.kind === 'cluster' ? 'Cluster' : 'Sentinel'}.`,
-            ),
+          : await checkVoters(server, endpoint.kind),
         checkSkew(skewMs),
       ],
     };
@@ -131,6 +128,18 @@ function checkPlainServer(replication: Info | undefined, isClusterNode: boolean)
     `${replication ? `This primary has ${replicas} replica(s)` : 'INFO does not say whether this server has replicas'}, ` +
       'and is reached without Sentinel. If a failover leaves two primaries that take writes, IDs can repeat.',
     `${useSentinel}, or make sure that a failover stops the old primary first.`,
+  );
+}
+
+async function checkVoters(server: Server, kind: 'sentinel' | 'cluster'): Promise<Finding> {
+  if (kind === 'sentinel') return ok('replication', 'A majority of the sentinels confirms the primary.');
+  const shards = String(await server.call('CLUSTER', 'NODES')).match(/connected \d/g)?.length ?? 0;
+  if (shards > 1) return ok('replication', "A majority of the Cluster's other primaries confirms the primary.");
+  return warning(
+    'replication',
+    'The Cluster shows one shard, so no other primary can confirm its owner. If a failover leaves two primaries ' +
+      'that take writes, IDs can repeat.',
+    'Add a shard or use a quorum, or make sure that a failover stops the old primary first.',
   );
 }
 
