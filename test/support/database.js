@@ -1,14 +1,14 @@
 // What MariaDB and PostgreSQL have in common: a data directory, a shell script that serves it, and a place to run that.
 import { chmodSync, chownSync } from 'node:fs';
 import { delimiter, dirname } from 'node:path';
+import { findDocker, startContainer } from './docker.js';
 import { freePort, HOST } from './ports.js';
-import { spawnOwned, temporaryDirectory } from './process.js';
+import { spawnServer, temporaryDirectory } from './process.js';
 import { waitFor } from './wait.js';
 
 const NOBODY = 65_534;
 // Neither database runs as root.
 const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : { uid: process.getuid(), gid: process.getgid() };
-let docker;
 
 /**
  * Starts a database in a container where Docker runs, and otherwise from the programs that `findPrograms` gives.
@@ -19,7 +19,7 @@ export async function startDatabase({ name, image, findPrograms, script, crashSi
   chmodSync(dirname(directory), 0o711);
   chownSync(directory, user.uid, user.gid);
   const port = await freePort();
-  const launch = (await hasDocker()) ? containerLauncher(image) : processLauncher(await findPrograms());
+  const launch = (await findDocker()) ? containerLauncher(image) : processLauncher(await findPrograms());
   let running;
 
   const server = {
@@ -56,59 +56,23 @@ export async function startDatabase({ name, image, findPrograms, script, crashSi
   return server;
 }
 
-function hasDocker() {
-  if (process.platform !== 'linux') return false;
-  docker ??= import('testcontainers').then((module) => module.getContainerRuntimeClient()).catch(() => undefined);
-  return docker;
-}
-
 const processLauncher =
   ({ directories, env }) =>
   (args, cwd) => {
     const PATH = [...directories, process.env.PATH].join(delimiter);
-    const child = spawnOwned('sh', args, { ...user, cwd, env: { PATH, HOME: cwd, ...env } });
-    let output = '';
-    const keep = (text) => {
-      output = `${output}${text}`.slice(-20_000);
-    };
-    child.on('error', keep);
-    child.stdout.on('data', keep);
-    child.stderr.on('data', keep);
-    return {
-      exited: child.exited,
-      output: () => output,
-      kill(signal) {
-        child.kill(signal);
-        return child.exited;
-      },
-    };
+    return spawnServer('sh', args, { ...user, cwd, env: { PATH, HOME: cwd, ...env } });
   };
 
-const containerLauncher = (image) => async (args, directory) => {
-  const { GenericContainer, Wait } = await import('testcontainers');
-  const started = await new GenericContainer(image)
-    .withNetworkMode('host')
-    .withUser(`${user.uid}:${user.gid}`)
-    // initdb looks its user up by number.
-    .withBindMounts(
-      [directory, '/etc/passwd'].map((path) => ({
-        source: path,
-        target: path,
-        mode: path === directory ? 'rw' : 'ro',
-      })),
-    )
-    .withWorkingDir(directory)
-    .withEntrypoint(['sh'])
-    .withCommand(args)
-    .withWaitStrategy(Wait.forLogMessage(/ready (for|to accept) connections/))
-    .start();
-  const container = (await docker).container.getById(started.getId());
-  return {
-    exited: new Promise(() => {}),
-    output: () => `See: docker logs ${started.getId()}`,
-    async kill(signal) {
-      await container.kill({ signal });
-      await started.stop();
-    },
-  };
-};
+const containerLauncher = (image) => (args, directory) =>
+  startContainer(image, /ready (for|to accept) connections/, (container) =>
+    container
+      .withUser(`${user.uid}:${user.gid}`)
+      .withBindMounts([
+        { source: directory, target: directory },
+        // initdb looks its user up by number.
+        { source: '/etc/passwd', target: '/etc/passwd', mode: 'ro' },
+      ])
+      .withWorkingDir(directory)
+      .withEntrypoint(['sh'])
+      .withCommand(args),
+  );

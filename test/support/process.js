@@ -36,3 +36,25 @@ export function temporaryDirectory() {
   }
   return mkdtempSync(join(scratch, 'd'));
 }
+
+/** `spawnOwned`, for a server: keeps the end of its log, and `kill` waits until it has gone. */
+export function spawnServer(command, args, options) {
+  const child = spawnOwned(command, args, options);
+  let output = '';
+  const keep = (text) => {
+    output = `${output}${text}`.slice(-20_000);
+  };
+  child.on('error', keep);
+  child.stdout.on('data', keep);
+  child.stderr.on('data', keep);
+  return {
+    exited: child.exited,
+    output: () => output,
+    pause: () => child.kill('SIGSTOP'),
+    resume: () => child.kill('SIGCONT'),
+    kill(signal = 'SIGKILL') {
+      child.kill(signal);
+      return child.exited;
+    },
+  };
+}
