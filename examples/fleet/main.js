@@ -53,7 +53,8 @@ function check() {
   if (duplicate !== undefined) throw new Error(`${duplicate} was issued twice.`);
   const format = new Intl.NumberFormat('en-US', { maximumFractionDigits: 0 }).format;
   console.log(`\nThe last ID is ${all.at(-1)}: ${JSON.stringify(decode(all.at(-1)))}`);
-  console.log(`${format(all.length)} IDs, all distinct, at ${format((all.length / busyMs) * 1000)} a second.`);
+  const rate = format((all.length / busyMs) * 1000);
+  console.log(`${format(all.length)} IDs, all distinct, at ${rate} a second in bursts. A slot sustains 4,096,000.`);
 }
 
 try {
