@@ -37,8 +37,8 @@ function detectFormat(setup: ReaderSetup): InputFormat {
   const [first = '', second = ''] = lines;
 
   const opensDocument = OPENS_JSON.test(first) && !isJsonRecord(first);
-  // A file of JSON Lines may start with a broken line, but only a document starts with a bare bracket.
-  if (opensDocument && (/^[[{\s]+$|[[,]$/.test(first) || !isJsonRecord(second))) return 'json';
+  // A file of JSON Lines may start with a broken line, but only a document starts with a bare bracket or an open array.
+  if (opensDocument && (/^[[{\s]+$|\[$|\[[^\]]*,$|^\[.*,$/.test(first) || !isJsonRecord(second))) return 'json';
   if (isJsonRecord(first) || count(isJsonRecord) >= Math.max(lines.length / 2, 1)) return 'jsonl';
   if (column !== undefined) return 'csv';
 

@@ -20,21 +20,31 @@ export function isIdName(name: string): boolean {
 }
 
 /**
- * The index of the header among the rows above the first ID, some of which may be titles or bad rows. Else -1.
+ * The index of the header among the rows above the first ID, some of which may be titles, empty or bad. Else -1.
  * `width` is the number of cells in the first ID's row.
  */
 export function findHeader(rows: string[][], width: number | undefined): number {
+  const lastEmpty = rows.findLastIndex((cells) => cells.every((cell) => cell.trim() === ''));
   const candidates = rows
     .map((cells, index) => ({
       index,
       hasWidth: Number(cells.length === width),
+      hasId: Number(cells.some((cell) => sameName(cell, 'id'))),
       words: cells.filter((cell) => /\p{L}/u.test(cell)).length,
-      idName: Number(cells.some(isIdName)) + Number(cells.some((cell) => sameName(cell, 'id'))),
-      hasNumber: cells.some((cell) => /^\W*\d[\d.,]*$/.test(cell)),
+      idName: Number(cells.some(isIdName)),
+      hasNumber: cells.some((cell) => (cells.length === 1 ? /^\W*\d\S*$/ : /^\W*\d[\d.,]*$/).test(cell)),
       hasLongNumber: cells.some((cell) => /\d{12}/.test(cell)),
     }))
     .filter(({ words, idName, hasNumber, hasLongNumber }) => words > 0 && !hasLongNumber && (idName > 0 || !hasNumber));
-  candidates.sort((a, b) => b.hasWidth - a.hasWidth || b.words - a.words || b.idName - a.idName);
+  candidates.sort(
+    (a, b) =>
+      b.hasWidth - a.hasWidth ||
+      b.hasId - a.hasId ||
+      b.words - a.words ||
+      b.idName - a.idName ||
+      // Of two alike, the upper is a title if both speak of IDs or an empty row parts them. Else the lower is a bad row.
+      (a.idName ? b.index - a.index : Number(b.index > lastEmpty) - Number(a.index > lastEmpty)),
+  );
   return candidates[0]?.index ?? -1;
 }
 

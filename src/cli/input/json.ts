@@ -5,6 +5,7 @@ import { type JsonValue, walkJson } from './json-values.js';
 import { idFinder, logReader } from './log.js';
 import { holdsNoData } from './no-data.js';
 import type { Reader, ReaderSetup } from './reader.js';
+import { SAMPLE_LINES } from './sample.js';
 
 /** Reads one value a line. A broken line costs only itself. */
 export function jsonLinesReader(setup: ReaderSetup): Reader {
@@ -32,7 +33,13 @@ export function jsonLinesReader(setup: ReaderSetup): Reader {
   const isLogOfMessages =
     column === undefined && !holdsId(sampled, setup) && sample.flatMap(idFinder(syntax)).length > 0;
   if (isLogOfMessages) return logReader(setup);
-  const path = chooseField(sampled, setup);
+  // A log's first IDs may come after the sample, so a named field is then taken on trust.
+  let isAwaited =
+    column !== undefined &&
+    sample.length === SAMPLE_LINES &&
+    !holdsId(sampled, setup) &&
+    !sampled.some((value) => sameName(lastKey(value.path), column));
+  const path = isAwaited ? (column as string) : chooseField(sampled, setup);
   // In a log most records are about something else, and are not bad rows.
   const isRare = records.filter((found) => found.some((value) => value.path === path)).length < records.length / 2;
 
@@ -41,6 +48,7 @@ export function jsonLinesReader(setup: ReaderSetup): Reader {
     if (found instanceof Error) {
       sink.problem(notJson(found), line);
     } else if (found.some((value) => value.path === path)) {
+      isAwaited = false;
       found.forEach(fieldReader(path, setup));
     } else if (!isRare) {
       sink.problem(missing(path), line);
@@ -53,6 +61,9 @@ export function jsonLinesReader(setup: ReaderSetup): Reader {
       lines.forEach((text, index) => {
         if (!holdsNoData(text)) readLine(text, firstLine + index);
       });
+    },
+    end() {
+      if (isAwaited) throw missingColumn(column, [...new Set(sampled.map((value) => value.path))].filter(Boolean));
     },
   };
 }
@@ -121,7 +132,6 @@ function chooseField(values: JsonValue[], { column, syntax }: ReaderSetup): stri
   const scalars = values.filter(({ text }) => text !== undefined);
   const paths = [...new Set(scalars.map(({ path }) => path))];
   const withIds = [...new Set(scalars.filter(({ text }) => syntax.resembles(text as string)).map(({ path }) => path))];
-  const lastKey = (path: string) => path.slice(path.lastIndexOf('.') + 1);
   // From the strongest evidence to the weakest.
   const choices =
     column === undefined
@@ -139,6 +149,10 @@ function chooseField(values: JsonValue[], { column, syntax }: ReaderSetup): stri
   if (!chosen) throw paths.length > 0 ? missingColumn(column, paths) : new Error('Found no IDs in the JSON.');
   if (chosen.length > 1) throw severalColumns(chosen);
   return chosen[0] as string;
+}
+
+function lastKey(path: string): string {
+  return path.slice(path.lastIndexOf('.') + 1);
 }
 
 function outermost(paths: string[]): string[] {

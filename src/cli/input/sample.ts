@@ -1,6 +1,6 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 
-const SAMPLE_LINES = 1000;
+export const SAMPLE_LINES = 1000;
 const SAMPLE_CHARACTERS = 2 ** 20;
 const QUIET_MS = 300;
 

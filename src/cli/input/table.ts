@@ -34,7 +34,7 @@ function shapeWith(delimiter: Delimiter, { sample, column, syntax }: ReaderSetup
   const rows: { cells: string[]; line: number }[] = [];
   const parser = new CsvRows(
     delimiter,
-    (cells, line) => isEmptyRow(cells) || rows.push({ cells, line }),
+    (cells, line) => rows.push({ cells: isEmptyRow(cells) ? [] : cells, line }),
     () => {},
   );
   parser.read(sample);
@@ -46,7 +46,7 @@ function shapeWith(delimiter: Delimiter, { sample, column, syntax }: ReaderSetup
   const namedIndex = isNamed ? top.findLastIndex((cells) => cells.some((cell) => sameName(cell, column))) : -1;
   const headerIndex = namedIndex >= 0 ? namedIndex : findHeader(top, rows[firstId]?.cells.length);
   const header = rows[headerIndex];
-  const body = rows.slice(headerIndex + 1).map(({ cells }) => cells);
+  const body = rows.slice(headerIndex + 1).flatMap(({ cells }) => (cells.length > 0 ? [cells] : []));
   const width = Math.max(0, ...body.map((cells) => cells.length));
   const names = header?.cells ?? Array.from({ length: width }, (_, index) => String(index + 1));
   const idCounts = names.map(() => 0);
@@ -72,14 +72,14 @@ export function hasIdHeader({ names, headerLine }: TableShape): boolean {
   );
 }
 
-export function tableReader({ column, sink }: ReaderSetup, shape: TableShape): Reader {
+export function tableReader({ column, sink, syntax }: ReaderSetup, shape: TableShape): Reader {
   const { delimiter, headerLine, names } = shape;
   const idIndex = chooseColumn(shape, column);
   const name = names[idIndex] as string;
 
   function readRow(cells: string[], line: number): void {
     const text = cells[idIndex] ?? '';
-    const repeatsHeader = headerLine > 0 && text === name;
+    const repeatsHeader = headerLine > 0 && !/^\d{5}/.test(text) && sameName(text, name);
     if (line <= headerLine || repeatsHeader || (!/^\d/.test(text) && isEmptyRow(cells))) return;
     if (cells.length > names.length && cells.slice(names.length).some((cell) => cell.trim() !== '')) {
       sink.problem(
@@ -89,6 +89,21 @@ export function tableReader({ column, sink }: ReaderSetup, shape: TableShape): R
     } else {
       sink.id(text, line, cells);
     }
+    if (cells.some(hidesRow)) {
+      sink.problem(
+        'A quoted cell runs over lines that look like rows. If its quotes are stray, use --input-format log.',
+        line,
+      );
+    }
+  }
+
+  /** Tools that write no quotes of their own, such as `mysql -B`, can leave two in the data that pair up. */
+  function hidesRow(cell: string): boolean {
+    if (!cell.includes('\n')) return false;
+    const laterLines = cell.split('\n').slice(1);
+    return laterLines.some(
+      (text) => text.includes(delimiter) && syntax.resembles(text.split(delimiter)[idIndex] ?? ''),
+    );
   }
 
   const rows = new CsvRows(delimiter, readRow, (line) => sink.problem('A quote in this row is never closed.', line));
