@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { type Encoding, formatId } from '../layout/encodings.js';
-import { checkInteger, printable } from '../validate.js';
+import { checkInteger } from '../validate.js';
 import { wholeNumber } from './arguments.js';
 import { addGeneratorFlags, type GeneratorFlags, generatorOptionsOf } from './coordinator-flags.js';
 import { encodingOption } from './encoding-option.js';
-import { print } from './output.js';
+import { print, printWarning } from './output.js';
 
 const IDS_PER_WRITE = 8192;
 
@@ -39,9 +39,7 @@ async function generate(flags: Flags): Promise<void> {
   const quote = flags.json ? '"' : '';
   const { createGenerator } = await import('../generator/create.js');
   const ids = await createGenerator(generatorOptionsOf(flags));
-  ids.on('warning', ({ code, message }) =>
-    process.stderr.write(`slotflake: warning: ${code}: ${printable(message)}\n`),
-  );
+  ids.on('warning', printWarning);
   try {
     for (let left = count; left > 0; left -= IDS_PER_WRITE) {
       const batch = await ids.take(Math.min(left, IDS_PER_WRITE));

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import type { Plan } from '../admin/migrate/plan.js';
 import { iso, layoutName } from '../admin/wording.js';
+import { jsonReplacer } from '../layout/encodings.js';
 import { type Layout, layoutLabel } from '../layout/layout.js';
 import { parseLayout } from '../layout/presets.js';
 import { layoutOption } from './arguments.js';
@@ -11,6 +12,7 @@ interface Flags extends CoordinatorFlags {
   layout: string;
   dryRun?: boolean;
   unsigned?: boolean;
+  json?: boolean;
 }
 
 export function addMigrateCommand(program: Command): void {
@@ -19,6 +21,7 @@ export function addMigrateCommand(program: Command): void {
     .addOption(layoutOption().makeOptionMandatory())
     .option('--dry-run', 'make every check, and change nothing')
     .option('--unsigned', 'allow IDs of 2^63 and above, which a signed BIGINT cannot hold')
+    .option('--json', 'print one object, with the plan')
     .addHelpText('after', '\nStop the pods first. If it is interrupted, run it again. It cannot be undone.')
     .action(run);
 }
@@ -31,7 +34,8 @@ async function run(flags: Flags): Promise<void> {
   const plan = await withStores(coordinatorOptionsOf(flags), (stores, namespace) =>
     migrate(stores, { namespace, layout, dryRun, unsigned }),
   );
-  await print(`${describe(plan, layout, dryRun).join('\n')}\n`);
+  const facts = { layout: layout.signature, dryRun, from: [], ...plan };
+  await print(`${flags.json ? JSON.stringify(facts, jsonReplacer) : describe(plan, layout, dryRun).join('\n')}\n`);
 }
 
 function describe(plan: Plan | undefined, layout: Layout, dryRun: boolean): string[] {

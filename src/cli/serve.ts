@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
+import { readSettings } from '../generator/options.js';
 import type { IdGenerator } from '../generator/types.js';
-import { resolveLayout } from '../layout/presets.js';
 import { checkInteger, printable } from '../validate.js';
 import { wholeNumber } from './arguments.js';
 import { addGeneratorFlags, type GeneratorFlags, generatorOptionsOf } from './coordinator-flags.js';
@@ -54,11 +54,12 @@ async function serve(flags: Flags): Promise<void> {
   const options = generatorOptionsOf(flags);
   const { startService } = await import('../server/service.js');
   const { createGenerator } = await import('../generator/create.js');
+  const { layout } = readSettings(options);
   // A log that nobody reads any more is no reason to stop issuing.
   process.stderr.on('error', () => {});
 
   // Listening comes first: a refused address then costs no slot, and probes are answered during the boot.
-  const service = await startService({ host: flags.host, port, token, layout: resolveLayout(options.layout), log });
+  const service = await startService({ host: flags.host, port, token, layout, log });
   log(`Listening on ${service.url}. Claiming a slot, which takes 4 s on a new Redis or directory.`);
   let ids: IdGenerator;
   try {

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { InitOptions, TicketOptions } from '../tickets/index.js';
 import { wholeNumber } from './arguments.js';
-import { aboveOption, countOption, printNext, printOutcomes, storeOptions } from './counters.js';
+import { aboveOption, countOption, type Format, printNext, printOutcomes, storeOptions } from './counters.js';
 
 export function addTicketsCommand(program: Command): void {
   const tickets = program.command('tickets').description('Take dense numbers from a counter in a database.');
@@ -10,9 +10,9 @@ export function addTicketsCommand(program: Command): void {
 
   aboveOption(onCounter('init'))
     .description('create the counter, or raise it; never lowers one')
-    .action(async (options: TicketOptions & InitOptions) => {
+    .action(async ({ json, ...options }: TicketOptions & InitOptions & Format) => {
       const { initTickets } = await import('../tickets/index.js');
-      await printOutcomes(await initTickets(options));
+      await printOutcomes(await initTickets(options), json);
     });
 
   countOption(onCounter('next'))
@@ -22,8 +22,8 @@ export function addTicketsCommand(program: Command): void {
       'tickets taken in one round trip; the unused ones are lost (default: 1)',
       wholeNumber,
     )
-    .action(async ({ count, ...options }: TicketOptions & { count: number }) => {
+    .action(async ({ count, json, ...options }: TicketOptions & Format & { count: number }) => {
       const { createTickets } = await import('../tickets/index.js');
-      await printNext(count, () => createTickets(options));
+      await printNext(count, () => createTickets(options), json);
     });
 }

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
+import { SlotflakeError } from '../errors.js';
 import type { InitOptions, UserIdOptions } from '../tickets/index.js';
 import { wholeNumber } from './arguments.js';
-import { aboveOption, countOption, printNext, printOutcomes, storeOptions } from './counters.js';
+import { aboveOption, countOption, type Format, printNext, printOutcomes, storeOptions } from './counters.js';
 import { print } from './output.js';
 
 export function addUserIdCommand(program: Command): void {
@@ -14,16 +15,16 @@ export function addUserIdCommand(program: Command): void {
 
   aboveOption(onCounter('init'))
     .description('create the counter, or raise it; never lowers one')
-    .action(async (options: UserIdOptions & InitOptions) => {
+    .action(async ({ json, ...options }: UserIdOptions & InitOptions & Format) => {
       const { initUserIds } = await import('../tickets/index.js');
-      await printOutcomes(await initUserIds(options));
+      await printOutcomes(await initUserIds(options), json);
     });
 
   countOption(onCounter('next'))
     .description('print user IDs, one a line')
-    .action(async ({ count, ...options }: UserIdOptions & { count: number }) => {
+    .action(async ({ count, json, ...options }: UserIdOptions & Format & { count: number }) => {
       const { createUserIds } = await import('../tickets/index.js');
-      await printNext(count, () => createUserIds(options));
+      await printNext(count, () => createUserIds(options), json);
     });
 
   userId
@@ -31,14 +32,22 @@ export function addUserIdCommand(program: Command): void {
     .description('show the ticket and machine of user IDs')
     .argument('<id...>')
     .option('--json', 'one JSON object a line')
-    .action(async (ids: string[], { json }: { json?: boolean }) => {
-      const { decodeUserId } = await import('../tickets/index.js');
-      for (const text of ids) {
-        const { ticket, machine } = decodeUserId(text);
-        const id = String(Number(text));
-        await print(
-          `${json ? JSON.stringify({ id, ticket, machine }) : `${id}  ticket ${ticket}  machine ${machine}`}\n`,
-        );
-      }
-    });
+    .action(decodeAll);
+}
+
+async function decodeAll(ids: string[], { json }: Format): Promise<void> {
+  const { decodeUserId } = await import('../tickets/index.js');
+  for (const text of ids) {
+    try {
+      const { ticket, machine } = decodeUserId(text);
+      const id = String(Number(text));
+      await print(
+        `${json ? JSON.stringify({ id, ticket, machine }) : `${id}  ticket ${ticket}  machine ${machine}`}\n`,
+      );
+    } catch (error) {
+      if (!(error instanceof SlotflakeError)) throw error;
+      process.stderr.write(`slotflake: ${error.code}: ${error.message}\n`);
+      process.exitCode = 1;
+    }
+  }
 }

@@ -9,11 +9,13 @@ import { printable } from '../validate.js';
 import { align } from './align.js';
 import { addCoordinatorFlags, type CoordinatorFlags, coordinatorOptionsOf } from './coordinator-flags.js';
 import { encodingOption } from './encoding-option.js';
+import { checkExpectedLayout, expectedLayoutOption } from './expected-layout.js';
 import { IdSyntax } from './input/id-syntax.js';
 import { print } from './output.js';
 
 interface Flags extends CoordinatorFlags {
   encoding: Encoding;
+  layout?: string;
   json?: boolean;
 }
 
@@ -22,6 +24,7 @@ export function addWhoisCommand(program: Command): void {
     .description('Name the host, PID and label that made an ID.')
     .argument('<id>', "read in the namespace's own layout")
     .addOption(encodingOption())
+    .addOption(expectedLayoutOption())
     .option('--json', 'print one object, with null for what is unknown')
     .action(run);
 }
@@ -31,6 +34,7 @@ async function run(text: string, flags: Flags): Promise<void> {
   const { withStores } = await import('../admin/open.js');
   const { whois } = await import('../admin/whois.js');
   const verdict = await withStores(coordinatorOptionsOf(flags), (stores, namespace) => whois(stores, namespace, id));
+  checkExpectedLayout(flags.layout, verdict.reading?.layout.signature);
   const facts = factsOf(id, verdict);
   if (flags.json) return print(`${JSON.stringify(facts)}\n`);
 

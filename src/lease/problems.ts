@@ -6,6 +6,7 @@ import {
   unknownFormat,
 } from '../coordinator/coordinator.js';
 import { SlotflakeError } from '../errors.js';
+import { PRESETS } from '../layout/presets.js';
 import { SKEW_LIMIT_MS } from '../protocol.js';
 import { printable } from '../validate.js';
 
@@ -30,7 +31,7 @@ export function refusalError(
     case 'layout':
       return new PermanentError(
         'LAYOUT_MISMATCH',
-        `The namespace is pinned to the layout ${printable(detail)}, but this generator has ${request.layout}. ` +
+        `The namespace is pinned to the layout ${named(detail)}, but this generator has ${named(request.layout)}. ` +
           'Use the pinned layout, use another namespace for another table, or run `slotflake migrate`.',
       );
     case 'quorum':
@@ -51,6 +52,11 @@ export function refusalError(
           'Correct the wrong clock.',
       );
   }
+}
+
+function named(signature: string): string {
+  const name = Object.values(PRESETS).find((preset) => preset.signature === signature)?.name;
+  return name ? `${name} (${signature})` : printable(signature);
 }
 
 export function rollbackMessage(gapMs: number): string {

@@ -133,7 +133,7 @@ export class Server {
   #cure(): string {
     return this.#limit < this.#maxTicket
       ? 'Widen its id column, or raise the MAXVALUE of its sequence.'
-      : 'User IDs can go on with more bits, or on another machine number.';
+      : 'If it serves user IDs, they can go on with more bits, or on another machine number.';
   }
 
   #missing(): SlotflakeError {

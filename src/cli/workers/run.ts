@@ -8,6 +8,7 @@ import type { CoordinatorOptions } from '../../coordinator/options.js';
 import { SlotflakeError } from '../../errors.js';
 import { keepAlive } from '../../system.js';
 import { workersOf } from '../../workers.js';
+import { checkExpectedLayout } from '../expected-layout.js';
 import { print } from '../output.js';
 import { renderWorkers } from './view.js';
 
@@ -18,6 +19,7 @@ const [WRAP_OFF, WRAP_ON] = ['\x1b[?7l', '\x1b[?7h'];
 
 export interface WorkersFlags {
   namespace: string;
+  layout?: string;
   json?: boolean;
   watch?: boolean;
 }
@@ -28,13 +30,14 @@ interface Frame {
   remark?: string;
 }
 
-export async function showWorkers(options: CoordinatorOptions, { namespace, json, watch }: WorkersFlags) {
+export async function showWorkers(options: CoordinatorOptions, { namespace, layout, json, watch }: WorkersFlags) {
   const { stdout } = process;
   const redraws = Boolean(watch && !json && stdout.isTTY && process.env.TERM !== 'dumb');
   // The search for other namespaces walks every key, so a watch makes it once.
   let missing: string | undefined;
 
   async function frameOf(snapshot: Snapshot | undefined): Promise<Frame> {
+    checkExpectedLayout(layout, snapshot?.layout);
     if (!snapshot) {
       missing ??= await withStores(options, describeMissing);
       return { result: json ? '[]\n' : '', remark: missing };

@@ -35,7 +35,7 @@ const PERMANENT_FAILURES: [RegExp, string][] = [
   [/^WRONGTYPE/, "Another program uses slotflake's key. Choose another namespace."],
   [/unknown command .sentinel/i, 'It is not a sentinel. Check the address, or use a redis:// URL.'],
   [/cluster support disabled/, 'It is not part of a Cluster. Use a redis:// URL.'],
-  [/unknown command .eval/i, 'It runs no scripts. If it is a sentinel, use a redis+sentinel:// URL.'],
+  [/unknown command .(eval|time|hgetall)/i, 'If it is a sentinel, use a redis+sentinel:// URL.'],
 ];
 const PASSING_FAILURES: [RegExp, string][] = [
   [/^MOVED/, 'It is part of a Cluster, which needs a redis+cluster:// URL or an ioredis Cluster.'],
