@@ -23,6 +23,10 @@ export class SlotflakeError extends Error {
   }
 }
 
+export function unavailable(message: string, cause?: unknown): SlotflakeError {
+  return new SlotflakeError('COORDINATOR_UNAVAILABLE', message, cause === undefined ? undefined : { cause });
+}
+
 export function messageOf(error: unknown): string {
   // A host with several addresses fails with an AggregateError that has no message of its own.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);

@@ -5,6 +5,7 @@ import type { IdGenerator } from './generator/types.js';
 import type { LayoutOption } from './layout/presets.js';
 import { joinSlot, slotTotal } from './layout/slot.js';
 import { nodeSystem } from './system.js';
+import { MAX_DATE_MS } from './time.js';
 import { checkInteger, checkKeys } from './validate.js';
 
 export interface TestGeneratorOptions {
@@ -22,7 +23,6 @@ export interface TestGenerator extends IdGenerator {
   advance(durationMs: number): void;
 }
 
-const MAX_DATE_MS = 8.64e15;
 let generatorsMade = 0;
 
 /**

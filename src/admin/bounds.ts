@@ -2,7 +2,6 @@ import { compose } from '../layout/compose.js';
 import type { Layout } from '../layout/layout.js';
 import type { State } from './store.js';
 
-export const YEAR_MS = 365 * 86_400_000;
 export const MAX_SIGNED_ID = 2n ** 63n - 1n;
 
 // Wherever the time field sits, an ID grows with it, so these hold for any order of fields.

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { unavailable } from '../coordinator/coordinator.js';
 import { errorReplyOf, type Server } from '../coordinator/redis/server.js';
+import { unavailable } from '../errors.js';
 
 const REPLICA_LIMIT_MS = 5000;
 const REPLICA_POLL_MS = 50;
@@ -16,11 +16,6 @@ export async function readInfo(server: Server, section: string): Promise<Info | 
     if (/^(NOPERM|ERR) /.test(errorReplyOf(error))) return undefined;
     throw error;
   }
-}
-
-export async function readTimeMs(server: Server): Promise<number> {
-  const [seconds, microseconds] = (await server.call('TIME')) as [string, string];
-  return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
 }
 
 /** WAIT would need one more right, and some services lack it. Replicas report their offsets every second. */

@@ -1,6 +1,7 @@
+import { readClusterNodes } from '../coordinator/redis/cluster-nodes.js';
 import type { Endpoint } from '../coordinator/redis/endpoint.js';
 import { Connections } from '../coordinator/redis/network.js';
-import { type Network, parseAddress, type Server } from '../coordinator/redis/server.js';
+import type { Network, Server } from '../coordinator/redis/server.js';
 import type { NamespaceList } from './store.js';
 
 const KEYS_PER_CALL = 1000;
@@ -42,13 +43,8 @@ async function scan(server: Server, keys: Set<string>): Promise<boolean> {
 }
 
 async function clusterPrimaries(asked: Server, endpoint: Endpoint, network: Network): Promise<Server[]> {
-  const lines = String(await asked.call('CLUSTER', 'NODES')).split('\n');
-  return lines.flatMap((line) => {
-    const [, place = '', flags = '', , , , , , firstHashSlot] = line.trim().split(' ');
-    if (firstHashSlot === undefined) return [];
-    if (flags.includes('myself')) return [asked];
-    const [socket = '', hostname] = place.split(',');
-    const { host, port } = parseAddress(socket.replace(/@.*/, ''));
-    return [network.announced({ host: (endpoint.options().tls && hostname) || host, port })];
-  });
+  const nodes = await readClusterNodes(asked, Boolean(endpoint.options().tls));
+  return nodes
+    .filter((node) => node.mayHoldKeys)
+    .map((node) => (node.isMyself ? asked : network.announced(node.address)));
 }

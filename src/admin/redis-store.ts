@@ -1,17 +1,15 @@
 import openSource from '../../lua/migrate-open.lua';
 import pinSource from '../../lua/migrate-pin.lua';
 import stopSource from '../../lua/migrate-stop.lua';
-import { unknownFormat } from '../coordinator/coordinator.js';
 import type { HistoryRecord } from '../coordinator/history.js';
 import type { RedisCoordinator } from '../coordinator/redis/coordinator.js';
 import type { Endpoint } from '../coordinator/redis/endpoint.js';
 import { Script } from '../coordinator/redis/script.js';
-import { formatAddress, pairsOf } from '../coordinator/redis/server.js';
-import { parseEntry } from '../coordinator/redis/stored.js';
-import { FORMAT } from '../protocol.js';
+import { formatAddress, readTimeMs } from '../coordinator/redis/server.js';
+import { parseEntry, parseHash } from '../coordinator/redis/stored.js';
 import { nodeSystem } from '../system.js';
 import { printable } from '../validate.js';
-import { readInfo, readTimeMs, waitForReplicas } from './redis-info.js';
+import { readInfo, waitForReplicas } from './redis-info.js';
 import { scanNamespaces } from './redis-scan.js';
 import type { Expected, FormerLayout, NamespaceList, Pin, State, StepOutcome, Store } from './store.js';
 
@@ -38,9 +36,7 @@ export class RedisStore implements Store {
         readTimeMs(server),
         readInfo(server, 'replication'),
       ]);
-      const fields = pairsOf(hash);
-      const format = fields.get('format');
-      if (format !== undefined && format !== String(FORMAT)) throw unknownFormat(printable(format));
+      const { fields, entries } = parseHash(hash);
       const number = (name: string) => Number(fields.get(name) ?? 0);
       // Where scripts get no replication ID none is stored, and each claim fences itself.
       const isSameHistory = fields.get('generation') === info?.get('master_replid');
@@ -54,9 +50,7 @@ export class RedisStore implements Store {
         fenceMs: number('fence'),
         seenMs: number('seen'),
         isSuspect: fields.has('generation') && !(isSameHistory && isSameTerm),
-        entries: [...fields]
-          .filter(([name]) => name.startsWith('s:'))
-          .map(([name, text]) => parseEntry(Number(name.slice(2)), text)),
+        entries,
         formerLayouts: (fields.get('formerLayouts') ?? '').split('\n').filter(Boolean).map(parseFormerLayout),
       };
     });

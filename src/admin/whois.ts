@@ -1,7 +1,7 @@
-import { type Holder, type SlotEntry, unavailable } from '../coordinator/coordinator.js';
+import type { Holder, SlotEntry } from '../coordinator/coordinator.js';
 import type { HistoryRecord } from '../coordinator/history.js';
 import { groupBy, majorityOf } from '../coordinator/majority.js';
-import { messageOf } from '../errors.js';
+import { messageOf, unavailable } from '../errors.js';
 import { decode } from '../layout/decode.js';
 import type { Layout } from '../layout/layout.js';
 import { parseLayout } from '../layout/presets.js';

@@ -19,10 +19,6 @@ export function count(number: number): string {
   return number.toLocaleString('en-US');
 }
 
-export function iso(unixMs: number): string {
-  return new Date(unixMs).toISOString();
-}
-
 export function layoutName(signature: string): string {
   return layoutLabel(parseLayout(signature));
 }

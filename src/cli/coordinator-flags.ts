@@ -3,7 +3,7 @@ import type { CoordinatorOptions } from '../coordinator/options.js';
 import type { GeneratorOptions } from '../generator/options.js';
 import { parseLayout } from '../layout/presets.js';
 import { invalidOption } from '../validate.js';
-import { layoutOption, wholeNumber } from './arguments.js';
+import { collect, layoutOption, wholeNumber } from './arguments.js';
 
 export interface CoordinatorFlags {
   redis?: string[];
@@ -23,7 +23,6 @@ export interface GeneratorFlags extends CoordinatorFlags {
 }
 
 export function addCoordinatorFlags(command: Command): Command {
-  const collect = (url: string, urls: string[] = []) => [...urls, url];
   return command
     .option('--redis <url>', 'a Redis URL; give 3 or 5 for a quorum (default: $REDIS_URL)', collect)
     .option('--directory <path>', 'coordinate the processes of this host through a folder, with no Redis')

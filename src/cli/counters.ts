@@ -1,14 +1,12 @@
 // What the tickets and user-id commands share.
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import type { InitResult } from '../tickets/init.js';
 import type { CounterSource } from '../tickets/source.js';
 import { checkInteger } from '../validate.js';
-import { wholeNumber } from './arguments.js';
+import { collect, digits, wholeNumber } from './arguments.js';
 import { print, printWarning } from './output.js';
 
 const IDS_PER_WRITE = 10_000;
-
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 
 export function storeOptions(command: Command): Command {
   return command
@@ -19,10 +17,7 @@ export function storeOptions(command: Command): Command {
 }
 
 export function aboveOption(command: Command): Command {
-  return command.option('--above <ticket>', 'give only tickets above this one', (text) => {
-    if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number, in digits only.');
-    return text;
-  });
+  return command.option('--above <ticket>', 'give only tickets above this one', digits);
 }
 
 export function countOption(command: Command): Command {

@@ -2,10 +2,10 @@ import type { Command } from 'commander';
 import type { Layout } from '../layout/layout.js';
 import { PRESETS, parseLayout } from '../layout/presets.js';
 import { slotTotal } from '../layout/slot.js';
+import { isoDate } from '../time.js';
 import { align } from './align.js';
 import { layoutOption } from './arguments.js';
 import { print } from './output.js';
-import { isoDate } from './times.js';
 
 export function addLayoutsCommand(program: Command): void {
   program

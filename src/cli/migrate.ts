@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { Plan } from '../admin/migrate/plan.js';
-import { iso, layoutName } from '../admin/wording.js';
+import { layoutName } from '../admin/wording.js';
 import { jsonReplacer } from '../layout/encodings.js';
 import { type Layout, layoutLabel } from '../layout/layout.js';
 import { parseLayout } from '../layout/presets.js';
+import { iso } from '../time.js';
 import { layoutOption } from './arguments.js';
 import { addCoordinatorFlags, type CoordinatorFlags, coordinatorOptionsOf } from './coordinator-flags.js';
 import { print } from './output.js';

@@ -43,10 +43,6 @@ export function timeFormat(timeZone?: string): TimeFormat {
   };
 }
 
-export function isoDate(timeMs: number): string {
-  return new Date(timeMs).toISOString().replace(/T.*/, '');
-}
-
 function zoneOffsets(timeZone: string): (timeMs: number) => string {
   try {
     const zone = new Intl.DateTimeFormat('en-US', {

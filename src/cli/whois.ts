@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { Verdict } from '../admin/whois.js';
-import { iso } from '../admin/wording.js';
 import type { Encoding } from '../layout/encodings.js';
 import { toBigInt } from '../layout/id.js';
 import { layoutLabel } from '../layout/layout.js';
 import { PRESETS } from '../layout/presets.js';
+import { iso } from '../time.js';
 import { printable } from '../validate.js';
 import { align } from './align.js';
 import { addCoordinatorFlags, type CoordinatorFlags, coordinatorOptionsOf } from './coordinator-flags.js';

@@ -98,10 +98,6 @@ export interface Coordinator {
 /** A failure that waiting will not mend, such as a wrong password. A boot ends at once with it. */
 export class PermanentError extends SlotflakeError {}
 
-export function unavailable(message: string, cause?: unknown): SlotflakeError {
-  return new SlotflakeError('COORDINATOR_UNAVAILABLE', message, cause === undefined ? undefined : { cause });
-}
-
 export function unknownFormat(format: string | number): SlotflakeError {
   return new PermanentError(
     'COORDINATOR_UNAVAILABLE',

@@ -1,4 +1,4 @@
-import { messageOf } from '../errors.js';
+import { messageOf, unavailable } from '../errors.js';
 import { HORIZON_MS } from '../protocol.js';
 import type { System } from '../system.js';
 import {
@@ -11,7 +11,6 @@ import {
   type ReleaseRequest,
   type Snapshot,
   slotsOf,
-  unavailable,
 } from './coordinator.js';
 import { majorityGrants, majorityOf, majoritySnapshot, reachedByMajority } from './majority.js';
 

@@ -1,5 +1,5 @@
-import { type Coordinator, PermanentError, unavailable } from '../coordinator/coordinator.js';
-import { SlotflakeError } from '../errors.js';
+import { type Coordinator, PermanentError } from '../coordinator/coordinator.js';
+import { SlotflakeError, unavailable } from '../errors.js';
 import { Issuer, type Obstacle } from '../issuer/issuer.js';
 import type { Layout } from '../layout/layout.js';
 import { Lease } from '../lease/lease.js';

@@ -1,6 +1,7 @@
 import { SlotflakeError } from '../errors.js';
 import type { Issuer, Obstacle } from '../issuer/issuer.js';
 import type { Layout } from '../layout/layout.js';
+import { iso, YEAR_MS } from '../time.js';
 import { invalidOption } from '../validate.js';
 import type { Events } from './events.js';
 import type { GeneratorStatus } from './types.js';
@@ -19,8 +20,6 @@ export interface Source {
   /** Stops the issuer before it returns. */
   close(): Promise<void>;
 }
-
-const YEAR_MS = 365 * 24 * 3600 * 1000;
 
 export function stateOf(issuer: Issuer, clockMs: number, stalenessMs: number): GeneratorStatus['state'] {
   const obstacle = issuer.obstacleAt(clockMs);
@@ -45,8 +44,4 @@ function epochExhausted(layout: Layout, verb: string): SlotflakeError {
     'EPOCH_EXHAUSTED',
     `The layout's time field ${verb} out at ${iso(layout.endsAt)}. Move to a layout with more time bits.`,
   );
-}
-
-function iso(unixMs: number): string {
-  return new Date(unixMs).toISOString();
 }

@@ -1,3 +1,4 @@
+import { MAX_DATE_MS } from '../time.js';
 import { checkInteger, checkKeys, invalidOption } from '../validate.js';
 import { type BitField, bitField } from './bit-field.js';
 
@@ -20,7 +21,6 @@ export interface Decoding extends Readonly<Record<Field | 'unused', BitField>> {
   readonly endsAt: number;
 }
 
-const MAX_DATE_MS = 8.64e15;
 // Fields are decoded as numbers, which are exact up to 53 bits.
 const MAX_FIELD_BITS = 53;
 

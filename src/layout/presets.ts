@@ -48,7 +48,11 @@ export function parseLayout(text: string): Layout {
       `Unknown layout ${show(text)}. Give one of: ${PRESET_NAMES}; or list the fields, as in ${SIGNATURE_EXAMPLE}.`,
     );
   }
-  return Object.values(PRESETS).find((preset) => preset.signature === layout.signature) ?? layout;
+  return presetWith(layout.signature) ?? layout;
+}
+
+export function presetWith(signature: string): Layout | undefined {
+  return Object.values(PRESETS).find((preset) => preset.signature === signature);
 }
 
 function parseSignature(text: string): Layout {

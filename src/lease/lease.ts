@@ -7,9 +7,8 @@ import {
   PermanentError,
   type Pool,
   slotsOf,
-  unavailable,
 } from '../coordinator/coordinator.js';
-import { messageOf, SlotflakeError } from '../errors.js';
+import { messageOf, SlotflakeError, unavailable } from '../errors.js';
 import type { Issuer } from '../issuer/issuer.js';
 import type { Layout } from '../layout/layout.js';
 import { HEARTBEAT_MS, HORIZON_MS, RESERVE_MS, ROLLBACK_LIMIT_MS, SKEW_LIMIT_MS } from '../protocol.js';

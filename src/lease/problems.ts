@@ -1,12 +1,6 @@
-import {
-  type ClaimRequest,
-  PermanentError,
-  type Refused,
-  unavailable,
-  unknownFormat,
-} from '../coordinator/coordinator.js';
-import { SlotflakeError } from '../errors.js';
-import { PRESETS } from '../layout/presets.js';
+import { type ClaimRequest, PermanentError, type Refused, unknownFormat } from '../coordinator/coordinator.js';
+import { SlotflakeError, unavailable } from '../errors.js';
+import { presetWith } from '../layout/presets.js';
 import { SKEW_LIMIT_MS } from '../protocol.js';
 import { printable } from '../validate.js';
 
@@ -55,7 +49,7 @@ export function refusalError(
 }
 
 function named(signature: string): string {
-  const name = Object.values(PRESETS).find((preset) => preset.signature === signature)?.name;
+  const name = presetWith(signature)?.name;
   return name ? `${name} (${signature})` : printable(signature);
 }
 

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, SlotflakeError } from '../errors.js';
+import { messageOf, unavailable } from '../errors.js';
 import { printable } from '../validate.js';
 import { commitCell, createCell, LOST_RACE, readCell } from './cell.js';
 
@@ -101,7 +101,7 @@ export class DurableValue {
       throw new Error(`other processes kept changing it for ${CONTENTION_LIMIT_MS / 1000} s. Use fewer, or a server`);
     } catch (cause) {
       const message = printable(`Cannot use ${this.#path}: ${messageOf(cause)}.`);
-      throw new SlotflakeError('COORDINATOR_UNAVAILABLE', message, { cause });
+      throw unavailable(message, cause);
     }
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SlotflakeError } from '../errors.js';
+import { SlotflakeError, unavailable } from '../errors.js';
 import type { Lane } from './lane.js';
 import { checkLeavesRoom, findOverlap } from './overlap.js';
 import { Server } from './server.js';
@@ -72,8 +72,7 @@ export class ServerGroup {
     if (server.fault || this.stopped) return undefined;
     // A server that came back with the offset of an absent one cannot be compared with it, but its past betrays it.
     if (server.hasChangedLane && this.#servers.some(({ lane }) => !lane)) {
-      server.fault = new SlotflakeError(
-        'COORDINATOR_UNAVAILABLE',
+      server.fault = unavailable(
         `The last ticket of ${server.name} does not fit its step and offset, so it waits until every server answers.`,
       );
       return undefined;

@@ -2,7 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { startProxy } from '../support/proxy.js';
 import { startRedis } from '../support/redis.js';
-import { boot, owned } from './owned.js';
+import { using } from '../support/using.js';
+import { boot } from './boot.js';
 
 describe.concurrent('for a minute at 10,000 IDs a second, next() never throws, and the generator recovers', () => {
   async function rideOut(context, url, begin, end) {
@@ -30,17 +31,17 @@ describe.concurrent('for a minute at 10,000 IDs a second, next() never throws, a
   }
 
   test('when Redis is down and comes back empty', { timeout: 120_000 }, async (context) => {
-    const server = await owned(context, startRedis());
+    const server = await using(context, startRedis());
     await rideOut(context, server.url, server.kill, server.start);
   });
 
   test('when the link goes silent', { timeout: 120_000 }, async (context) => {
-    const proxy = await owned(context, startProxy(await owned(context, startRedis())));
+    const proxy = await using(context, startProxy(await using(context, startRedis())));
     await rideOut(context, proxy.url, proxy.blackHole, proxy.heal);
   });
 
   test('when the primary answers READONLY', { timeout: 120_000 }, async (context) => {
-    const [{ client, url }, other] = [await owned(context, startRedis()), await owned(context, startRedis())];
+    const [{ client, url }, other] = [await using(context, startRedis()), await using(context, startRedis())];
     await rideOut(
       context,
       url,

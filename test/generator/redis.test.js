@@ -11,9 +11,10 @@ import { createGenerator, decode, defineLayout, listWorkers } from '../../src/in
 import { temporaryDirectory } from '../support/process.js';
 import { startProxy } from '../support/proxy.js';
 import { startRedis } from '../support/redis.js';
+import { using } from '../support/using.js';
 import { waitFor } from '../support/wait.js';
+import { boot } from './boot.js';
 import { failure } from './errors.js';
-import { boot, owned } from './owned.js';
 
 let redis;
 beforeAll(async () => {
@@ -92,7 +93,7 @@ describe.concurrent('a generator on Redis', () => {
   test("a claim's dropped reply leaves the pod with one slot", async (context) => {
     const where = fresh();
     await (await createGenerator(where)).close();
-    const proxy = await owned(context, startProxy(redis));
+    const proxy = await using(context, startProxy(redis));
     const dropped = proxy.dropNextReply(/evalsha/i);
     const ids = await boot(context, { ...where, redis: proxy.url });
     await dropped;
@@ -116,7 +117,7 @@ describe.concurrent('a generator on Redis', () => {
     [6, Redis6],
   ]) {
     test(`takes TLS, an ACL user, a database and keyPrefix from an ioredis ${version} client, and leaves it alone`, async (context) => {
-      const server = await owned(context, startRedis({ tls: true, password: 'admin' }));
+      const server = await using(context, startRedis({ tls: true, password: 'admin' }));
       await server.client.acl('SETUSER', 'pod', 'on', '>secret', '~app:*', '+@all');
       const client = new Redis({
         host: server.host,
@@ -150,7 +151,7 @@ describe.concurrent('a generator on Redis', () => {
   }
 
   test('a wrong password, missing rights or a wrong database end the boot at once, and show no password', async (context) => {
-    const server = await owned(context, startRedis({ password: 'right-secret' }));
+    const server = await using(context, startRedis({ password: 'right-secret' }));
     await server.client.acl('SETUSER', 'reader', 'on', '>right-secret', '~*', '+@read');
     const at = `${server.host}:${server.port}`;
     for (const [url, message] of [
@@ -169,7 +170,7 @@ describe.concurrent('a generator on Redis', () => {
   });
 
   test('a quorum member that a refused pod pinned to its own layout locks nobody out', async (context) => {
-    const servers = await Promise.all([0, 1, 2].map(() => owned(context, startRedis())));
+    const servers = await Promise.all([0, 1, 2].map(() => using(context, startRedis())));
     const options = { redis: servers.map((server) => server.url) };
     await (await createGenerator(options)).close();
     await servers[0].client.flushall();
@@ -198,7 +199,7 @@ describe.concurrent('a generator on Redis', () => {
   test.for(['cut', 'blackHole'])(
     'a Redis behind a %s link gives an error and leaves no socket',
     async (fault, context) => {
-      const proxy = await owned(context, startProxy(redis));
+      const proxy = await using(context, startProxy(redis));
       proxy[fault]();
       const output = await runScript(`
       const error = await createGenerator({ redis: '${proxy.url}', claimTimeoutMs: 300 }).catch((thrown) => thrown);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { unavailable } from '../../src/coordinator/coordinator.js';
 import { claim, emptyLedger, release } from '../../src/coordinator/directory/ledger.js';
+import { unavailable } from '../../src/errors.js';
 import { startGenerator } from '../../src/generator/leased.js';
 import { readSettings } from '../../src/generator/options.js';
 

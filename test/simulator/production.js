@@ -3,7 +3,6 @@
 export { default as claimSource } from '../../lua/claim.lua';
 export { runSteps } from '../../src/admin/migrate/migrate.js';
 export { RedisStore } from '../../src/admin/redis-store.js';
-export { unavailable } from '../../src/coordinator/coordinator.js';
 export * as ledger from '../../src/coordinator/directory/ledger.js';
 export { Quorum } from '../../src/coordinator/quorum.js';
 export { ClusterPrimaries } from '../../src/coordinator/redis/cluster.js';
@@ -11,7 +10,7 @@ export { RedisCoordinator } from '../../src/coordinator/redis/coordinator.js';
 export { ElectedRoute } from '../../src/coordinator/redis/elected.js';
 export { Sentinels } from '../../src/coordinator/redis/sentinel.js';
 export { keysOf } from '../../src/coordinator/redis/stored.js';
-export { SlotflakeError } from '../../src/errors.js';
+export { SlotflakeError, unavailable } from '../../src/errors.js';
 export { startGenerator } from '../../src/generator/leased.js';
 export { readSettings } from '../../src/generator/options.js';
 export { defineLayout } from '../../src/layout/layout.js';

@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { startCluster } from '../support/cluster.js';
+import { using } from '../support/using.js';
 import {
   CLIENTS,
   expectCommandWorks,
@@ -9,7 +10,6 @@ import {
   rivalsForOneSlot,
   startPod,
   startPods,
-  using,
 } from './pods.js';
 
 // So long that no failover comes uninvited, and that a primary which is cut off goes on accepting writes.

@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { startCluster } from '../support/cluster.js';
 import { startQuorum } from '../support/quorum.js';
 import { startSentinel } from '../support/sentinel.js';
-import { expectFlawless, renewed, startPods, using } from './pods.js';
+import { using } from '../support/using.js';
+import { expectFlawless, renewed, startPods } from './pods.js';
 
 const FAILOVER_MS = 45_000;
 const IDS_PER_SECOND = 10_000;

@@ -8,13 +8,6 @@ import { waitFor } from '../support/wait.js';
 
 export const CLIENTS = { 'ioredis 5': ioredis5, 'ioredis 6': ioredis6 };
 
-/** Stops a topology when the test ends. */
-export async function using({ onTestFinished }, starting) {
-  const topology = await starting;
-  onTestFinished(topology.stop);
-  return topology;
-}
-
 /** A caller's own client, or clients for a quorum, closed when the test ends. */
 export function ownClient({ onTestFinished }, topology, ioredis, options) {
   const redis = topology.connect(ioredis, options);

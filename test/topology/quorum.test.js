@@ -4,6 +4,7 @@ import { createGenerator } from '../../src/index.js';
 import { times } from '../support/network.js';
 import { startProxy } from '../support/proxy.js';
 import { startQuorum } from '../support/quorum.js';
+import { using } from '../support/using.js';
 import { waitFor } from '../support/wait.js';
 import {
   bootError,
@@ -15,7 +16,6 @@ import {
   rivalsForOneSlot,
   startPod,
   startPods,
-  using,
 } from './pods.js';
 
 describe.concurrent.for([3, 5])('a quorum of %i', (size) => {

@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { startSentinel } from '../support/sentinel.js';
+import { using } from '../support/using.js';
 import { waitFor } from '../support/wait.js';
 import {
   bootError,
@@ -12,7 +13,6 @@ import {
   rivalsForOneSlot,
   startPod,
   startPods,
-  using,
 } from './pods.js';
 
 const roleOf = async ({ client }) => (await client.role())[0];

@@ -3,9 +3,10 @@ import { type Layout, layoutLabel } from '../../layout/layout.js';
 import { parseLayout } from '../../layout/presets.js';
 import { slotTotal } from '../../layout/slot.js';
 import { ROLLBACK_LIMIT_MS } from '../../protocol.js';
-import { highestId, latestStoredMs, MAX_SIGNED_ID, YEAR_MS } from '../bounds.js';
+import { iso, isoDate, YEAR_MS } from '../../time.js';
+import { highestId, latestStoredMs, MAX_SIGNED_ID } from '../bounds.js';
 import type { State } from '../store.js';
-import { count, duration, iso, layoutName } from '../wording.js';
+import { count, duration, layoutName } from '../wording.js';
 import { type Finding, ok, problem, warning } from './finding.js';
 
 /** Past this, a rollout that adds a quarter more pods, with the leases of killed ones, may find no slot. */
@@ -58,7 +59,7 @@ function checkPin(states: PinnedState[], memberCount: number, expected: Layout |
 export function checkLifetime(layout: Layout, nowMs: number): Finding {
   const remedy = 'Move to a layout that lasts longer, with `slotflake migrate`.';
   const leftMs = layout.endsAt - nowMs;
-  const end = iso(layout.endsAt).replace(/T.*/, '');
+  const end = isoDate(layout.endsAt);
   if (nowMs < layout.epoch) {
     return problem(
       'lifetime',

@@ -1,10 +1,11 @@
+import { readClusterNodes } from '../../coordinator/redis/cluster-nodes.js';
 import { Script } from '../../coordinator/redis/script.js';
-import { errorReplyOf, type Server } from '../../coordinator/redis/server.js';
+import { errorReplyOf, readTimeMs, type Server } from '../../coordinator/redis/server.js';
 import type { Keys } from '../../coordinator/redis/stored.js';
 import { messageOf } from '../../errors.js';
 import { MARGIN_MS, SKEW_LIMIT_MS } from '../../protocol.js';
 import { printable } from '../../validate.js';
-import { type Info, readInfo, readTimeMs } from '../redis-info.js';
+import { type Info, readInfo } from '../redis-info.js';
 import type { RedisStore } from '../redis-store.js';
 import { duration } from '../wording.js';
 import { type Finding, ok, problem, warning } from './finding.js';
@@ -133,7 +134,7 @@ function checkPlainServer(replication: Info | undefined, isClusterNode: boolean)
 
 async function checkVoters(server: Server, kind: 'sentinel' | 'cluster'): Promise<Finding> {
   if (kind === 'sentinel') return ok('replication', 'A majority of the sentinels confirms the primary.');
-  const shards = String(await server.call('CLUSTER', 'NODES')).match(/connected \d/g)?.length ?? 0;
+  const shards = (await readClusterNodes(server)).filter((node) => node.hashSlots.length > 0).length;
   if (shards > 1) return ok('replication', "A majority of the Cluster's other primaries confirms the primary.");
   return warning(
     'replication',

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { callbackify } from 'node:util';
 import Redlock from 'redlock';
-import { PermanentError, unavailable } from '../../coordinator/coordinator.js';
+import { PermanentError } from '../../coordinator/coordinator.js';
 import { Script } from '../../coordinator/redis/script.js';
+import { unavailable } from '../../errors.js';
 import { RedisStore } from '../redis-store.js';
 import type { Store } from '../store.js';
 

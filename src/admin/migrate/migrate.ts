@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { unavailable } from '../../coordinator/coordinator.js';
-import { messageOf, SlotflakeError } from '../../errors.js';
+import { messageOf, SlotflakeError, unavailable } from '../../errors.js';
 import { nodeSystem } from '../../system.js';
 import { describeMissing } from '../namespaces.js';
 import { settle } from '../settle.js';

@@ -4,7 +4,8 @@ import { epochError } from '../../generator/source.js';
 import { type Layout, layoutLabel } from '../../layout/layout.js';
 import { parseLayout } from '../../layout/presets.js';
 import { HORIZON_MS, MARGIN_MS, ROLLBACK_LIMIT_MS, SKEW_LIMIT_MS } from '../../protocol.js';
-import { highestId, latestStoredMs, lowestId, MAX_SIGNED_ID, YEAR_MS } from '../bounds.js';
+import { YEAR_MS } from '../../time.js';
+import { highestId, latestStoredMs, lowestId, MAX_SIGNED_ID } from '../bounds.js';
 import type { State } from '../store.js';
 import { duration, holderName, layoutName } from '../wording.js';
 

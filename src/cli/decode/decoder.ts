@@ -1,10 +1,10 @@
 import { SlotflakeError } from '../../errors.js';
 import { decode } from '../../layout/decode.js';
 import { type Layout, layoutLabel } from '../../layout/layout.js';
+import { isoDate } from '../../time.js';
 import type { IdSyntax } from '../input/id-syntax.js';
 import type { Sink } from '../input/reader.js';
 import type { Entry } from '../report/report.js';
-import { isoDate } from '../times.js';
 import { isPlausible, RoundingWatch, suggestPresets } from './doubts.js';
 import type { Notices } from './notices.js';
 

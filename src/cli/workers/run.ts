@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describeMissing } from '../../admin/namespaces.js';
 import { withStores } from '../../admin/open.js';
-import { iso } from '../../admin/wording.js';
 import { PermanentError, type Snapshot } from '../../coordinator/coordinator.js';
 import { openCoordinator } from '../../coordinator/open.js';
 import type { CoordinatorOptions } from '../../coordinator/options.js';
 import { SlotflakeError } from '../../errors.js';
 import { keepAlive } from '../../system.js';
+import { iso } from '../../time.js';
 import { workersOf } from '../../workers.js';
 import { checkExpectedLayout } from '../expected-layout.js';
 import { print } from '../output.js';

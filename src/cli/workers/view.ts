@@ -1,7 +1,8 @@
-import { count, duration, iso, layoutName } from '../../admin/wording.js';
+import { count, duration, layoutName } from '../../admin/wording.js';
 import type { Snapshot } from '../../coordinator/coordinator.js';
 import { parseLayout } from '../../layout/presets.js';
 import { slotTotal } from '../../layout/slot.js';
+import { iso } from '../../time.js';
 import { printable } from '../../validate.js';
 import { type Worker, workersOf } from '../../workers.js';
 import { align } from '../align.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { SlotflakeError } from '../../errors.js';
+import { SlotflakeError, unavailable } from '../../errors.js';
 import { FORMAT } from '../../protocol.js';
 import { DAMAGED } from '../../storage/cell.js';
 import { DurableValue } from '../../storage/durable-value.js';
@@ -13,7 +13,6 @@ import {
   PermanentError,
   type ReleaseRequest,
   type Snapshot,
-  unavailable,
   unknownFormat,
 } from '../coordinator.js';
 import type { HistoryRecord } from '../history.js';

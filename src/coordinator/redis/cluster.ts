@@ -1,14 +1,10 @@
-import { unavailable } from '../coordinator.js';
+import { unavailable } from '../../errors.js';
+import { type NodeLine, readClusterNodes } from './cluster-nodes.js';
 import { type Electorate, noMajority, type Term, tally } from './elected.js';
 import { type Address, errorReplyOf, type Network, parseAddress, type Server } from './server.js';
 
-interface ClusterNode {
-  id: string;
+interface ClusterNode extends NodeLine {
   server: () => Server;
-  isMyself: boolean;
-  configEpoch: string;
-  /** Ranges of hash slots, as [first, last]. Only a primary has any. */
-  hashSlots: number[][];
 }
 
 /** One node's picture of the Cluster. */
@@ -33,7 +29,6 @@ export class ClusterPrimaries implements Electorate {
     private readonly seeds: readonly Address[],
     private readonly key: string,
     private readonly network: Network,
-    /** Certificates name hosts, so with TLS a node's announced host name is preferred to its IP address. */
     private readonly prefersHostnames: boolean,
   ) {}
 
@@ -87,12 +82,13 @@ export class ClusterPrimaries implements Electorate {
   private async viewOf(server: Server): Promise<View> {
     this.hashSlot ??= Number(await server.call('CLUSTER', 'KEYSLOT', this.key));
     const { hashSlot } = this;
-    const lines = String(await server.call('CLUSTER', 'NODES'))
-      .trim()
-      .split('\n');
-    const nodes = lines
-      .filter((line) => !/ \S*noaddr\S* .*connected$/.test(line))
-      .map((line) => this.readNode(line, server));
+    const nodes = (await readClusterNodes(server, this.prefersHostnames))
+      .filter((node) => node.mayHoldKeys || node.hasAddress)
+      .map((node) => ({
+        ...node,
+        // A node that has never met another does not know its own address.
+        server: () => (node.isMyself && !node.address.host ? server : this.network.announced(node.address)),
+      }));
     const owner = nodes.find((node) =>
       node.hashSlots.some(([first = 0, last = first]) => first <= hashSlot && hashSlot <= last),
     );
@@ -103,23 +99,6 @@ export class ClusterPrimaries implements Electorate {
       owner,
       epoch: `${owner.configEpoch}@${owner.id}`,
       voters: nodes.filter((node) => node !== owner && node.hashSlots.length > 0),
-    };
-  }
-
-  /** A line is: id ip:port@busPort[,hostname] flags primary pingSent pongReceived configEpoch link slot... */
-  private readNode(line: string, asked: Server): ClusterNode {
-    const [id = '', endpoint = '', flags = '', , , , configEpoch = '', , ...slots] = line.trim().split(' ');
-    const [socket = '', hostname] = endpoint.split(',');
-    const { host, port } = parseAddress(socket.replace(/@.*/, ''));
-    const address = { host: (this.prefersHostnames && hostname) || host, port };
-    const isMyself = flags.includes('myself');
-    return {
-      id,
-      // A node that has never met another does not know its own address.
-      server: () => (isMyself && !address.host ? asked : this.network.announced(address)),
-      isMyself,
-      configEpoch,
-      hashSlots: slots.filter((slot) => /^\d/.test(slot)).map((range) => range.split('-').map(Number)),
     };
   }
 

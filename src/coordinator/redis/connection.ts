@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import { Redis, type RedisOptions } from 'ioredis';
-import { messageOf, type SlotflakeError } from '../../errors.js';
+import { messageOf, type SlotflakeError, unavailable } from '../../errors.js';
 import { printable } from '../../validate.js';
-import { PermanentError, unavailable } from '../coordinator.js';
+import { PermanentError } from '../coordinator.js';
 import { type Address, formatAddress, type Server } from './server.js';
 
 /** What it takes to reach and log in to a server, in ioredis's terms. */

@@ -1,18 +1,10 @@
 import claimSource from '../../../lua/claim.lua';
 import releaseSource from '../../../lua/release.lua';
-import { FORMAT } from '../../protocol.js';
-import {
-  type ClaimRequest,
-  type Grant,
-  type Refused,
-  type ReleaseRequest,
-  type Snapshot,
-  unknownFormat,
-} from '../coordinator.js';
+import type { ClaimRequest, Grant, Refused, ReleaseRequest, Snapshot } from '../coordinator.js';
 import type { Member, MemberReply, Steering } from '../quorum.js';
 import { Script } from './script.js';
-import { errorReplyOf, pairsOf, type Route } from './server.js';
-import { type Keys, parseEntry } from './stored.js';
+import { errorReplyOf, type Route, readTimeMs } from './server.js';
+import { type Keys, parseHash } from './stored.js';
 
 const claimScript = new Script(claimSource);
 const releaseScript = new Script(releaseSource);
@@ -62,22 +54,12 @@ export class RedisCoordinator implements Member {
   }
 
   async read(): Promise<Snapshot | undefined> {
-    const [time, hash] = await this.route.run((server) =>
-      Promise.all([server.call('TIME'), server.call('HGETALL', this.keys.hash)]),
+    const [nowMs, hash] = await this.route.run((server) =>
+      Promise.all([readTimeMs(server), server.call('HGETALL', this.keys.hash)]),
     );
-    const fields = pairsOf(hash);
-    const format = fields.get('format');
-    if (format === undefined) return undefined;
-    if (format !== String(FORMAT)) throw unknownFormat(format);
-    const [seconds, microseconds] = time as [string, string];
-    return {
-      nowMs: Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000),
-      layout: fields.get('layout') ?? '',
-      fenceMs: Number(fields.get('fence') ?? 0),
-      entries: [...fields]
-        .filter(([name]) => name.startsWith('s:'))
-        .map(([name, text]) => parseEntry(Number(name.slice(2)), text)),
-    };
+    const { fields, entries } = parseHash(hash);
+    if (!fields.has('format')) return undefined;
+    return { nowMs, layout: fields.get('layout') ?? '', fenceMs: Number(fields.get('fence') ?? 0), entries };
   }
 
   close(): void {

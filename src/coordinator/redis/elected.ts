@@ -1,4 +1,5 @@
-import { PermanentError, unavailable } from '../coordinator.js';
+import { unavailable } from '../../errors.js';
+import { PermanentError } from '../coordinator.js';
 import type { Route, Server } from './server.js';
 
 /** One server's time as the primary. */

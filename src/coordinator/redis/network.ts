@@ -1,4 +1,4 @@
-import { unavailable } from '../coordinator.js';
+import { unavailable } from '../../errors.js';
 import { Connection, type ConnectionOptions } from './connection.js';
 import { type Address, formatAddress, type Network, type Server } from './server.js';
 

@@ -31,6 +31,11 @@ export function errorReplyOf(error: unknown): string {
   return error instanceof SlotflakeError && error.cause instanceof Error ? error.cause.message : '';
 }
 
+export async function readTimeMs(server: Server): Promise<number> {
+  const [seconds, microseconds] = (await server.call('TIME')) as [string, string];
+  return Number(seconds) * 1000 + Math.floor(Number(microseconds) / 1000);
+}
+
 export function formatAddress({ host, port }: Address): string {
   return `${host.includes(':') ? `[${host}]` : host}:${port}`;
 }

@@ -1,4 +1,7 @@
-import type { SlotEntry } from '../coordinator.js';
+import { FORMAT } from '../../protocol.js';
+import { printable } from '../../validate.js';
+import { type SlotEntry, unknownFormat } from '../coordinator.js';
+import { pairsOf } from './server.js';
 
 // What the scripts in lua/ store. docs/protocol.md describes the format.
 
@@ -11,6 +14,17 @@ export interface Keys {
 export function keysOf(keyPrefix: string, namespace: string): Keys {
   const hash = `${keyPrefix}slotflake:{${namespace}}`;
   return { hash, history: `${hash}:history` };
+}
+
+/** Reads a reply to HGETALL. Refuses a format that this version does not know. */
+export function parseHash(reply: unknown): { fields: Map<string, string>; entries: SlotEntry[] } {
+  const fields = pairsOf(reply);
+  const format = fields.get('format');
+  if (format !== undefined && format !== String(FORMAT)) throw unknownFormat(printable(format));
+  const entries = [...fields]
+    .filter(([name]) => name.startsWith('s:'))
+    .map(([name, text]) => parseEntry(Number(name.slice(2)), text));
+  return { fields, entries };
 }
 
 export function parseEntry(slot: number, text: string): SlotEntry {

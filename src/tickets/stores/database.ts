@@ -1,4 +1,4 @@
-import { messageOf, SlotflakeError } from '../../errors.js';
+import { messageOf, SlotflakeError, unavailable } from '../../errors.js';
 import { hasCode } from '../../storage/files.js';
 import { invalidOption, printable } from '../../validate.js';
 
@@ -48,7 +48,7 @@ export class Database {
       if (cause instanceof SlotflakeError) throw cause;
       broken = true;
       const message = `Cannot use ${this.#source.name}: ${printable(messageOf(cause)).replace(/\.$/, '')}.`;
-      throw new SlotflakeError('COORDINATOR_UNAVAILABLE', message, { cause });
+      throw unavailable(message, cause);
     } finally {
       clearTimeout(timer);
       this.#abandon = undefined;
@@ -107,8 +107,7 @@ export function onCodes<T>(codes: string[], fallback: T): (error: unknown) => T 
 }
 
 export function inTransaction(name: string): SlotflakeError {
-  return new SlotflakeError(
-    'COORDINATOR_UNAVAILABLE',
+  return unavailable(
     `A connection of ${name} is inside a transaction, whose rollback could undo a ticket. ` +
       'End each transaction before its connection goes back to the pool, or pass a URL.',
   );

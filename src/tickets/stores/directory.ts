@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import { SlotflakeError } from '../../errors.js';
+import { unavailable } from '../../errors.js';
 import { DurableValue } from '../../storage/durable-value.js';
 import { printable } from '../../validate.js';
 import { EVERY_NUMBER } from '../lane.js';
@@ -45,9 +45,6 @@ export class DirectoryStore implements CounterStore {
   #parse(text: string): bigint {
     const digits = STORED.exec(text)?.[1];
     if (digits) return BigInt(digits);
-    throw new SlotflakeError(
-      'COORDINATOR_UNAVAILABLE',
-      `The counter ${this.name} is damaged, or was written by a later release of slotflake.`,
-    );
+    throw unavailable(`The counter ${this.name} is damaged, or was written by a later release of slotflake.`);
   }
 }
