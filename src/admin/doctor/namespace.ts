@@ -40,7 +40,7 @@ function checkPin(states: PinnedState[], memberCount: number, expected: Layout |
   if (signatures.length > 1) {
     return problem(
       'layout',
-      `The members disagree on the layout: ${names}. No pod can boot.`,
+      `The members disagree on the layout: ${names}. Pods can use only the members that have theirs.`,
       `To align them, ${finish}`,
     );
   }

@@ -145,7 +145,7 @@ function layoutsOf(states: State[]): string[] {
   return states.flatMap((state) => state.layout ?? []);
 }
 
-/** A majority is not enough: a member that kept the old layout would turn new pods away when it came back. */
+/** A majority is not enough: a member that kept the old layout would be lost to the new pods for good. */
 async function onAll<Value>(stores: Store[], call: (store: Store, index: number) => Promise<Value>): Promise<Value[]> {
   const { values, errors } = await settle(stores.map(call));
   if (errors.length === 0) return values;
