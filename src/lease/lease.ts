@@ -11,7 +11,7 @@ import { withTimeout } from '../shared/timeout.js';
 import { CoordinatorClock } from './clock.js';
 import type { Award, Coordinator, Order } from './coordinator.js';
 import { LocalClock, type Moment, type Sending } from './local-clock.js';
-import { heartbeatDelayMs, holdupOf, jitterOf, opensAtMs, retryDelayMs } from './pace.js';
+import { heartbeatDelayMs, holdupOf, opensAtMs, retryDelayMs } from './pace.js';
 import { type Holdup, holdupError, noFreeSlot, refusalError, rollbackError } from './problems.js';
 import type { Pool } from './search.js';
 
@@ -234,7 +234,7 @@ export class Lease {
 
   /** After an award of every slot: ends the boot if it can, and gives the delay until the next claim. */
   private proceed(award: Award, order: Order, roundTripMs: number): number {
-    const heartbeatMs = heartbeatDelayMs(award, this.clock.nowMs(), roundTripMs, jitterOf(this.system.random()));
+    const heartbeatMs = heartbeatDelayMs(award, this.clock.nowMs(), roundTripMs, this.system.random());
     if (this.isRunning || !this.isEnoughToStart(award)) return heartbeatMs;
     const wasRenewal = order.held.length === order.slotCount;
     const isSlow = roundTripMs > (wasRenewal ? SLOW_RENEWAL_MS : SLOW_SEARCH_MS);
@@ -257,7 +257,7 @@ export class Lease {
   }
 
   private retryDelayMs(): number {
-    return retryDelayMs(this.failureCount, jitterOf(this.system.random()));
+    return retryDelayMs(this.failureCount, this.system.random());
   }
 }
 

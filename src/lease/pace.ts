@@ -9,23 +9,26 @@ import type { Holdup } from './problems.js';
 const FIRST_RETRY_MS = 25;
 /** Replicas acknowledge once a second. */
 const CONFIRMATION_POLL_MS = 200;
-const JITTER = 0.3;
+const RETRY_SPREAD = 0.15;
+/** Small, since the longest gap between heartbeats must leave time for a retry within the lease. */
+const HEARTBEAT_SPREAD = 0.05;
 /** A fleet's heartbeats fall on multiples of this, since Redis does several in a row for far less than one by one. */
 const BEAT_GRID_MS = 80;
 /** A range that ends sooner than this would not last until the next heartbeat. */
-const SHORT_RANGE_MS = HEARTBEAT_MS * (1 + JITTER / 2);
+const SHORT_RANGE_MS = HEARTBEAT_MS * (1 + HEARTBEAT_SPREAD);
 
-/** Spreads a fleet's calls: a factor near 1. */
-export function jitterOf(random: number): number {
-  return 1 - JITTER / 2 + JITTER * random;
+/** Keeps a fleet's calls apart: a factor within `spread` of 1, for a random number from 0 to 1. */
+function jitterOf(random: number, spread: number): number {
+  return 1 - spread + 2 * spread * random;
 }
 
-export function retryDelayMs(failureCount: number, jitter: number): number {
-  return Math.min(QUICK_HEARTBEAT_MS, FIRST_RETRY_MS * 2 ** (failureCount - 1)) * jitter;
+export function retryDelayMs(failureCount: number, random: number): number {
+  return Math.min(QUICK_HEARTBEAT_MS, FIRST_RETRY_MS * 2 ** (failureCount - 1)) * jitterOf(random, RETRY_SPREAD);
 }
 
 /** Heartbeats are timed from their sending, so that a long round trip does not make them late. */
-export function heartbeatDelayMs(award: Award, clockMs: number, roundTripMs: number, jitter: number): number {
+export function heartbeatDelayMs(award: Award, clockMs: number, roundTripMs: number, random: number): number {
+  const jitter = jitterOf(random, HEARTBEAT_SPREAD);
   const dueMs = clockMs - roundTripMs + (award.isBlind ? QUICK_HEARTBEAT_MS : HEARTBEAT_MS) * jitter;
   const delayMs = Math.round(dueMs / BEAT_GRID_MS) * BEAT_GRID_MS - clockMs;
   if (holdupOf(award) === 'confirming') return Math.min(delayMs, CONFIRMATION_POLL_MS * jitter);

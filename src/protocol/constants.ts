@@ -12,7 +12,7 @@ export const CONVERT_AFTER_MS = 7000;
 export const HORIZON_MS = 3000;
 /** The clock error tolerated across a loss of data. */
 export const MARGIN_MS = 1000;
-export const HEARTBEAT_MS = 1200;
+export const HEARTBEAT_MS = 1400;
 /** The pace after a failure, and where a late renewal costs a fence because scripts may not call INFO. */
 export const QUICK_HEARTBEAT_MS = 750;
 

@@ -13,9 +13,8 @@ export const replicaPromoted = ({ topology = 'address', isNoticed = true } = {})
   async play(stage) {
     const holder = await confirmedHolder(stage);
     const [replica] = stage.topology.replicas;
-    // The worst moment: the probe of the holder's last call has just been answered.
+    // The worst moment: a call has just seen the answer to a probe, and raised the highest ceiling.
     await stage.nextReply(holder);
-    await stage.until('the replica has it all', () => replica.ackedOffset === stage.redis.offset);
     replica.promote({ isNoticed });
     holder.cutFrom(replica.server);
     stage.stayOn(holder, stage.redis);
