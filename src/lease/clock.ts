@@ -7,10 +7,14 @@ const QUICK_ROUND_TRIP_MS = 100;
 /** How long a call may take to reach a coordinator that is far away. */
 const FAR_ONE_WAY_MS = 800;
 
-/** What one reply says of the offset from steady time to the coordinator's, and what the wall clock says. */
-interface Evidence {
+/** Where the offset from steady time to the coordinator's must lie. */
+interface Bounds {
   lowestMs: number;
   highestMs: number;
+}
+
+/** What one reply says of that offset, and what the wall clock says. */
+interface Evidence extends Bounds {
   wallOffsetMs: number;
 }
 
@@ -24,8 +28,8 @@ export class CoordinatorClock {
   // The estimate is the higher of two lines over steady time: the best guess, and a slow one from the last step back.
   private offsetMs = Number.NEGATIVE_INFINITY;
   private slowOffsetMs = Number.NEGATIVE_INFINITY;
-  /** Until it is measured, the lowest of the replies' upper bounds for the offset. */
-  private tightestMs = Number.POSITIVE_INFINITY;
+  /** What the slow replies of a boot show together. */
+  private bootBounds: Bounds = { lowestMs: Number.NEGATIVE_INFINITY, highestMs: Number.POSITIVE_INFINITY };
   private lastGrant: Moment | undefined;
   /** The time in the last reply of any kind, which may be a refusal. */
   private heard: { nowMs: number; at: Moment } | undefined;
@@ -50,7 +54,9 @@ export class CoordinatorClock {
     const lowestMs = nowMs - received.steadyMs;
     const highestMs = nowMs + 1 - sent.steadyMs;
     const evidence = { lowestMs, highestMs, wallOffsetMs: received.wallMs - received.steadyMs };
-    const guessMs = this.isMeasured ? this.revisedMs(evidence) : this.firstGuessMs(evidence, this.local.idleMs(sent));
+    // A guess that is too high cannot be taken back once IDs depend on it, so only a boot guesses.
+    const keepsEstimate = this.isMeasured || isInUse;
+    const guessMs = keepsEstimate ? this.revisedMs(evidence) : this.firstGuessMs(evidence, this.local.idleMs(sent));
     this.offsetMs = Math.min(Math.max(guessMs, lowestMs), highestMs);
     this.isMeasured ||= highestMs - lowestMs <= QUICK_ROUND_TRIP_MS;
 
@@ -95,15 +101,22 @@ export class CoordinatorClock {
    * With no quick reply yet, the wall clock is believed if it is plausible. A process that was busy rather than waiting
    * read its reply late, so the coordinator's time belongs near the start of the round trip.
    */
-  private firstGuessMs({ lowestMs, highestMs, wallOffsetMs }: Evidence, idleMs: number): number {
-    const hasClockStepped = this.tightestMs < lowestMs - QUICK_ROUND_TRIP_MS;
-    this.tightestMs = hasClockStepped ? highestMs : Math.min(this.tightestMs, highestMs);
-    const plausibleFromMs = Math.max(lowestMs, this.tightestMs - idleMs - FAR_ONE_WAY_MS) - QUICK_ROUND_TRIP_MS;
-    if (plausibleFromMs <= wallOffsetMs && wallOffsetMs <= this.tightestMs + QUICK_ROUND_TRIP_MS) return wallOffsetMs;
-    return this.tightestMs - 1 - Math.min(idleMs, this.tightestMs - lowestMs) / 2;
+  private firstGuessMs({ wallOffsetMs, ...replyBounds }: Evidence, idleMs: number): number {
+    this.bootBounds = narrow(this.bootBounds, replyBounds);
+    const { lowestMs, highestMs } = this.bootBounds;
+    const plausibleFromMs = Math.max(lowestMs, highestMs - idleMs - FAR_ONE_WAY_MS) - QUICK_ROUND_TRIP_MS;
+    if (plausibleFromMs <= wallOffsetMs && wallOffsetMs <= highestMs + QUICK_ROUND_TRIP_MS) return wallOffsetMs;
+    return highestMs - 1 - Math.min(idleMs, highestMs - lowestMs) / 2;
   }
 
   private at(steadyMs: number): number {
     return Math.max(steadyMs + this.offsetMs, steadyMs * SLOW_SPEED + this.slowOffsetMs);
   }
+}
+
+/** What both bounds allow. If they contradict each other, a clock has stepped, and only the later ones hold. */
+function narrow(earlier: Bounds, later: Bounds): Bounds {
+  const lowestMs = Math.max(earlier.lowestMs, later.lowestMs);
+  const highestMs = Math.min(earlier.highestMs, later.highestMs);
+  return lowestMs > highestMs + QUICK_ROUND_TRIP_MS ? later : { lowestMs, highestMs };
 }

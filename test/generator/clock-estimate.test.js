@@ -1,0 +1,61 @@
+// The time that a pod works out from replies that are all too slow to show it exactly.
+import { expect, test } from 'vitest';
+import { CoordinatorClock } from '../../src/lease/clock.js';
+import { LocalClock } from '../../src/lease/local-clock.js';
+
+const SLOW_CALL = { outMs: 80, backMs: 80 };
+
+/** A pod with a right wall clock, and a coordinator that tells the true time. */
+function slowPod() {
+  let [trueMs, steadyMs, idleMs] = [1_800_000_000_000, 0, 0];
+  const local = new LocalClock({
+    monotonicMs: () => steadyMs,
+    uptimeMs: () => steadyMs,
+    wallMs: () => trueMs,
+    idleMs: () => idleMs,
+  });
+  const clock = new CoordinatorClock(local);
+  const pass = (ms, { isIdle = true } = {}) => {
+    trueMs += ms;
+    steadyMs += ms;
+    if (isIdle) idleMs += ms;
+  };
+  const freeze = (ms) => {
+    trueMs += ms;
+  };
+  /** The pod may be paused before the call has left it, and frozen or busy while the reply is on its way. */
+  const call = ({ outMs, backMs, pausedMs = 0, frozenMs = 0, busyMs = 0, isRunning = false }) => {
+    const sent = local.sending();
+    pass(pausedMs, { isIdle: false });
+    pass(outMs);
+    const repliedMs = trueMs;
+    freeze(frozenMs);
+    pass(busyMs, { isIdle: false });
+    pass(backMs);
+    clock.follow(repliedMs, sent, isRunning);
+  };
+  return { call, freeze, errorMs: () => Math.abs(clock.nowMs() - trueMs) };
+}
+
+test('a running pod does not take a pause before its call for time that is still to come', () => {
+  const pod = slowPod();
+  pod.call(SLOW_CALL);
+  pod.freeze(36_000);
+  pod.call({ ...SLOW_CALL, pausedMs: 750_000, isRunning: true });
+  expect(pod.errorMs()).toBeLessThan(100);
+});
+
+test('a running pod that is always busy has the right time again after a freeze', () => {
+  const pod = slowPod();
+  pod.call({ outMs: 1, backMs: 1, busyMs: 2100 });
+  pod.freeze(36_000);
+  pod.call({ outMs: 1, backMs: 1, busyMs: 2100, isRunning: true });
+  expect(pod.errorMs()).toBeLessThan(100);
+});
+
+test('a vague reply does not make a boot forget a better one', () => {
+  const pod = slowPod();
+  pod.call({ outMs: 2, backMs: 250 });
+  pod.call({ outMs: 2, backMs: 2500, frozenMs: 300 });
+  expect(pod.errorMs()).toBeLessThan(600);
+});
