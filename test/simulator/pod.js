@@ -3,6 +3,8 @@ import { Link } from './network.js';
 
 const EXPECTED_CODES = ['LEASE_EXHAUSTED', 'CLOCK_ROLLBACK', 'LAYOUT_MISMATCH', 'CLOSED'];
 const DRAIN_LIMIT = 5000;
+/** A kernel stops its tasks and devices before its clock, and starts them after it. Real ones take far longer than this. */
+const FALLING_ASLEEP_MS = 0.01;
 
 /** One process with one production generator, and clocks and timers that the simulation controls. */
 export class Pod {
@@ -138,8 +140,11 @@ export class Pod {
     this.isPaused = false;
     const pausedMs = this.world.nowMs - this.#pause.sinceMs;
     this.#pausedMs += pausedMs;
-    if (this.#pause.kind !== 'paused') this.#monotonicOffsetMs -= pausedMs;
-    if (this.#pause.kind === 'frozen') this.frozenMs += pausedMs;
+    if (this.#pause.kind === 'suspended') this.#monotonicOffsetMs -= Math.max(0, pausedMs - FALLING_ASLEEP_MS);
+    if (this.#pause.kind === 'frozen') {
+      this.#monotonicOffsetMs -= pausedMs;
+      this.frozenMs += pausedMs;
+    }
     for (const callback of this.#backlog.splice(0)) this.after(0, callback);
   }
 
