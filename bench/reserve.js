@@ -16,7 +16,7 @@ const FIRST_START_MS = Date.UTC(2027, 0, 1);
 const START_STEP_MS = 98_765_431;
 
 export async function run() {
-  const { PRESETS, rideOutMs } = await loadVirtualPod();
+  const { ALIKE_PRESETS, rideOutMs } = await loadVirtualPod();
   const worstMs = async (layout, { pastMs, startCount }, idsPerSecond) => {
     const durationsMs = [];
     for (let index = 0; index < startCount; index++) {
@@ -27,7 +27,7 @@ export async function run() {
   };
 
   const results = [];
-  for (const names of groupAlike(Object.values(PRESETS))) {
+  for (const names of ALIKE_PRESETS) {
     for (const past of PASTS) {
       const msByRate = new Map();
       for (const rate of RATES) msByRate.set(rate, await worstMs(names[0], past, rate));
@@ -50,16 +50,6 @@ export async function run() {
       atLeast('The same with a long past', defaultMs('long') / HOUR_MS, 4, ' h'),
     ],
   };
-}
-
-/** Presets with the same tick and sequence have the same reserve. Gives the names in each such group. */
-function groupAlike(layouts) {
-  const groups = new Map();
-  for (const { name, tickMs, bits } of layouts) {
-    const key = `${tickMs} ${bits.sequence}`;
-    groups.set(key, [...(groups.get(key) ?? []), name]);
-  }
-  return [...groups.values()];
 }
 
 /** The package takes no clock from its caller, so this part is built from the source. */

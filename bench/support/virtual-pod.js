@@ -1,11 +1,15 @@
 // A real generator with default settings, on a virtual clock. Its coordinator goes silent as soon as it has booted.
 import { startGenerator } from '../../src/generator/leased.js';
 import { readSettings } from '../../src/generator/options.js';
+import { PRESETS } from '../../src/layout/presets.js';
 import { HORIZON_MS } from '../../src/protocol/constants.js';
+import { groupBy } from '../../src/shared/group.js';
 import { Random } from '../../test/simulator/random.js';
 import { Scheduler } from '../../test/simulator/scheduler.js';
 
-export { PRESETS } from '../../src/layout/presets.js';
+const presetsByReserve = groupBy(Object.values(PRESETS), ({ tickMs, bits }) => `${tickMs} ${bits.sequence}`);
+/** Presets with the same tick and sequence have the same reserve. These are the names in each such group. */
+export const ALIKE_PRESETS = Array.from(presetsByReserve.values(), (layouts) => layouts.map(({ name }) => name));
 
 const STEP_MS = 100;
 /** `fill` waits for ticks, so too high a rate shows as a caller that falls behind, and not as an error. */

@@ -1,7 +1,5 @@
-import { once } from 'node:events';
-import { connect } from 'node:net';
 import { findOnPath } from '../../test/support/machine.js';
-import { freePort, HOST } from '../../test/support/ports.js';
+import { acceptsConnections, freePort, HOST } from '../../test/support/ports.js';
 import { spawnServer, temporaryDirectory } from '../../test/support/process.js';
 import { waitFor } from '../../test/support/wait.js';
 
@@ -17,13 +15,7 @@ export async function startMongoDb() {
     exited = true;
   });
   // The port opens before the server can answer, and the driver waits for that.
-  await waitFor('MongoDB to start', () => exited || accepts(port), { timeoutMs: 120_000 });
+  await waitFor('MongoDB to start', () => exited || acceptsConnections(port), { timeoutMs: 120_000 });
   if (exited) throw new Error(`MongoDB did not start:\n${server.output()}`);
   return { url: `mongodb://${HOST}:${port}/app`, stop: () => server.kill() };
-}
-
-async function accepts(port) {
-  const socket = connect(port, HOST);
-  await once(socket, 'connect');
-  return socket.destroy();
 }

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { withBackends } from '../../src/admin/open.js';
 import { defineLayout } from '../../src/index.js';
+import { YEAR_MS } from '../../src/shared/time.js';
 import { startLoneClusterNode } from '../support/cluster.js';
 import { startImitation } from '../support/imitation.js';
 import { freePort, HOST } from '../support/ports.js';
@@ -28,7 +29,6 @@ import {
 
 const coordinators = useCoordinators(['redis']);
 const NOBODY = 65_534;
-const YEAR_MS = 365 * 86_400_000;
 /** What doctor says to the documented `pod` user at the best of times. */
 const POD_LIMITS = /^warning (namespace: This user may not list|fleets: .*incomplete).*\n?/gm;
 

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parseLayout } from '../../src/layout/presets.js';
+import { YEAR_MS } from '../../src/shared/time.js';
 import { temporaryDirectory } from '../support/process.js';
 import { startRedis } from '../support/redis.js';
 import { using } from '../support/using.js';
@@ -19,7 +20,6 @@ import {
 // Sentinel, Cluster and quorum.
 
 const coordinators = useCoordinators(['redis']);
-const YEAR_MS = 365 * 86_400_000;
 
 const complaints = async (space, own) => complaintsOf(await space.diagnose(own));
 const messageOf = (findings, name) => findings.find(({ check }) => check === name)?.message;

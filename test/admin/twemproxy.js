@@ -1,8 +1,6 @@
-import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
-import { connect } from 'node:net';
 import { join } from 'node:path';
-import { freePort, HOST } from '../support/ports.js';
+import { acceptsConnections, freePort, HOST } from '../support/ports.js';
 import { spawnServer, temporaryDirectory } from '../support/process.js';
 import { findPrograms } from '../support/programs.js';
 import { waitFor } from '../support/wait.js';
@@ -20,9 +18,6 @@ export async function startTwemproxy(servers) {
   // Debian's build would write these under /var and /run.
   args.push('--output', join(directory, 'log'), '--pid-file', join(directory, 'pid'));
   const running = spawnServer(join(directories[0], 'nutcracker'), args, { env: { ...process.env, ...env } });
-  await waitFor('twemproxy to listen', async () => {
-    const socket = connect(port, HOST);
-    return once(socket, 'connect').finally(() => socket.destroy());
-  });
+  await waitFor('twemproxy to listen', () => acceptsConnections(port));
   return { url: `redis://${HOST}:${port}`, stop: () => running.kill() };
 }

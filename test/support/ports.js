@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
 
 export const HOST = '127.0.0.1';
 
@@ -25,4 +25,11 @@ export async function freePort() {
       if (error.code !== 'EADDRINUSE') throw error;
     }
   }
+}
+
+/** For `waitFor`: true once something listens on this loopback port, and throws until then. */
+export async function acceptsConnections(port) {
+  const socket = connect(port, HOST);
+  await once(socket, 'connect').finally(() => socket.destroy());
+  return true;
 }
