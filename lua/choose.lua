@@ -1,20 +1,13 @@
 -- Which of the free slots a claim takes. Any choice would be safe. This one keeps a new fleet off the slots of an old
 -- one, and gives the caller the longest past.
 
--- ARGV[16] is '' for a heartbeat, which wants all its slots whatever the age. Otherwise it is five numbers:
-local wantedCount = math.huge -- the most slots to grant
-local leastCount = 0 -- take no free slot unless this many can be had
-local spareFromSlot = math.huge -- slots from this number up are taken last, which keeps the hash small
-local youngFrom, oldFrom = math.huge, math.huge -- from these positions on, slots suit only a young or an old namespace
-if ARGV[16] ~= '' then
-  local field = string.gmatch(ARGV[16], '%d+')
-  wantedCount, leastCount, spareFromSlot = tonumber(field()), tonumber(field()), tonumber(field())
-  youngFrom, oldFrom = tonumber(field()), tonumber(field())
-end
+-- A heartbeat wants all its slots, and leaves out these arguments.
+local wantedCount = tonumber(ARGV[17] or math.huge) -- the most slots to grant
+local leastCount = tonumber(ARGV[18] or 0) -- take no free slot unless this many can be had
+local spareFromSlot = tonumber(ARGV[19] or math.huge) -- slots from this number up are taken last, which keeps the hash small
+local youngSlots, oldSlots = ARGV[20] or '', ARGV[21] or '' -- more slots, of which only those for the namespace's age are taken
 
-local function suitsTheAge(position, ageMs)
-  return position < youngFrom or (position < oldFrom) == (ageMs < YOUNG_FOR_MS)
-end
+local function slotsThatSuit(ageMs) return (ageMs < YOUNG_FOR_MS) and youngSlots or oldSlots end
 
 -- Returns the entries to take, and the slots that are free but too few.
 local function choose(own, free)

@@ -24,7 +24,7 @@ local lastUsed = ARGV[12] -- the time in the caller's last ID
 local isRunning = ARGV[13] == '1' -- whether the caller has finished its boot
 local blindLeaseMs = ARGV[14] -- how long its lease must last, if scripts get no generation
 local knownRanges = ARGV[15] -- 'slot floor ceiling half wonAt ' for each range that this address last granted the caller
-local FIRST_SLOT_ARG = 17 -- choose.lua reads the one before it. From it on stand the slots to renew or take
+local offeredSlots = ARGV[16] -- the slots to renew or take, with spaces between them. choose.lua reads what follows
 
 -- Returns a refusal, with no write:
 --   'role' | 'generation' | 'format' | 'oldPods' | 'migrating' | 'quorum' | 'layout' | 'skew' | 'epoch', now, detail
@@ -38,8 +38,11 @@ local now = digits(nowMs)
 
 local names = { 'format', 'layout', 'quorum', 'pinOpenUntil', 'migrating', 'generation', 'epoch', 'fence', 'seen',
   'memberId', 'created', 'half', 'halved' }
-local headCount = #names
-for arg = FIRST_SLOT_ARG, #ARGV do names[#names + 1] = 's:' .. ARGV[arg] end
+local headCount, slots = #names, {}
+local function addSlots(text)
+  for slot in string.gmatch(text, '%d+') do slots[#slots + 1], names[#names + 1] = slot, 's:' .. slot end
+end
+addSlots(offeredSlots)
 local stored = redis.call('HMGET', KEYS[1], unpack(names))
 local format, pinnedLayout, pinnedQuorumSize, pinOpenUntilMs = stored[1], stored[2], stored[3], tonumber(stored[4] or 0)
 local migrating, storedGeneration, storedTerm = stored[5], stored[6], stored[7]
@@ -123,12 +126,16 @@ end
 
 -- 6. Do the same if the hash does not show what the caller was granted, and tell the caller if another pod has any of it.
 local ageMs = nowMs - createdMs
+addSlots(slotsThatSuit(ageMs))
+if #names > #stored then
+  for _, text in ipairs(redis.call('HMGET', KEYS[1], unpack(names, #stored + 1))) do stored[#stored + 1] = text end
+end
 local entries, entriesBySlot = {}, {}
-for position = 1, #names - headCount do
-  if suitsTheAge(position, ageMs) then
-    local entry = readEntry(ARGV[FIRST_SLOT_ARG + position - 1], stored[headCount + position])
+for position, slot in ipairs(slots) do
+  if not entriesBySlot[slot] then
+    local entry = readEntry(slot, stored[headCount + position])
     entry.position = position
-    entries[#entries + 1], entriesBySlot[entry.slot] = entry, entry
+    entries[#entries + 1], entriesBySlot[slot] = entry, entry
   end
 end
 

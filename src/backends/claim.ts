@@ -19,7 +19,7 @@ export interface ClaimRequest {
   /** How long the lease must last on a backend that cannot see a loss of its data. */
   blindLeaseMs: number;
 
-  /** The slots to renew, or to take if they are free. */
+  /** The slots to renew, or to take if they are free. One that is named twice counts once. */
   slots: readonly number[];
   /** More slots, from a caller that does not know the namespace's age. Only those for its age are taken. */
   slotsByAge?: SlotsByAge | undefined;
@@ -94,7 +94,7 @@ export interface ReleaseRequest {
   lastUsedMs: number;
 }
 
-/** In the order of the three lists. */
+/** Of all three lists, each once. */
 export function everySlotOf({ slots, slotsByAge }: Pick<ClaimRequest, 'slots' | 'slotsByAge'>): number[] {
-  return [...slots, ...(slotsByAge?.young ?? []), ...(slotsByAge?.old ?? [])];
+  return [...new Set(slots.concat(slotsByAge?.young ?? [], slotsByAge?.old ?? []))];
 }

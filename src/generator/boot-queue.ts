@@ -5,12 +5,12 @@ import { withTimeout } from '../shared/timeout.js';
 import type { Settings } from './options.js';
 
 const BOOTS_AT_ONCE = 32;
-/** A boot that waits for a fence, a slot or a silent server holds up the next one for no longer than this. */
+/** Boots that wait for a fence, a slot or a silent server hold up the next turn for no longer than this. */
 const TURN_LIMIT_MS = 100;
 
-/** For each of the queues, when the turn of its last boot ends. */
-const turnEnds = Array.from({ length: BOOTS_AT_ONCE }, () => Promise.resolve());
-let bootCount = 0;
+/** When the last turn starts, and when each of its boots ends. */
+let turnStart = Promise.resolve();
+let bootEnds: Promise<void>[] = [];
 
 /**
  * A boot stops waiting for its turn while half of its timeout is left. One that is aborted starts at once, since it is the
@@ -20,13 +20,17 @@ export function bootInTurn<Result>(
   boot: () => Promise<Result>,
   { signal, claimTimeoutMs }: Pick<Settings, 'signal' | 'claimTimeoutMs'>,
 ): Promise<Result> {
-  const queue = bootCount++ % BOOTS_AT_ONCE;
-  const previousEnd = turnEnds[queue] as Promise<void>;
-  const turn = withTimeout(previousEnd, { limitMs: claimTimeoutMs / 2, onTimeout: ignore });
+  if (bootEnds.length === BOOTS_AT_ONCE) addTurn();
+  const turn = withTimeout(turnStart, { limitMs: claimTimeoutMs / 2, onTimeout: ignore });
   const done = untilAborted(turn, signal).then(boot, boot);
-  const settled = done.then(ignore, ignore);
-  turnEnds[queue] = previousEnd.then(() => withTimeout(settled, { limitMs: TURN_LIMIT_MS, onTimeout: ignore }));
+  bootEnds.push(done.then(ignore, ignore));
   return done;
+}
+
+function addTurn(): void {
+  const allEnded = Promise.all(bootEnds).then(ignore);
+  turnStart = turnStart.then(() => withTimeout(allEnded, { limitMs: TURN_LIMIT_MS, onTimeout: ignore }));
+  bootEnds = [];
 }
 
 function ignore(): void {}

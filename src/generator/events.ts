@@ -56,9 +56,8 @@ export class Events {
   }
 
   emit<N extends Name>(name: N, event: GeneratorEvents[N]): void {
-    const deliver = () => this.emitter.emit(name, event);
-    if (this.backlog) this.backlog.push(deliver);
-    else deliverSoon(deliver);
+    if (this.backlog) this.backlog.push(() => this.emit(name, event));
+    else if (this.isHeard(name)) deliverSoon(() => this.emitter.emit(name, event));
   }
 
   emitSlots(name: 'claimed' | 'lost' | 'released', layout: Layout, slots: readonly number[]): void {
@@ -71,7 +70,8 @@ export class Events {
   }
 
   open(): void {
-    for (const deliver of this.backlog ?? []) deliverSoon(deliver);
+    const backlog = this.backlog ?? [];
     this.backlog = undefined;
+    for (const emit of backlog) emit();
   }
 }

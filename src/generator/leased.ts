@@ -146,6 +146,7 @@ class LeasedSource implements TickSource {
   private reportState(): void {
     if (this.boot) return;
     const clockMs = this.nowMs();
-    this.reporter.state(this.standing(clockMs), clockMs - this.issuer.latestCeilingMs);
+    if (this.stateAt(clockMs) === 'active') this.reporter.active();
+    else this.reporter.notActive(this.standing(clockMs), clockMs - this.issuer.latestCeilingMs);
   }
 }

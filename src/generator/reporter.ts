@@ -63,23 +63,23 @@ export class Reporter {
   }
 
   /** `pastCeilingMs` is how long ago the clock left the last range. */
-  state(status: Standing, pastCeilingMs: number): void {
-    const nowMs = this.system.monotonicMs();
-    if (status.state !== 'active') {
-      const cause = this.lease.explain();
-      if (this.staleSinceMs === undefined) this.events.emit('stale', { stalenessMs: status.stalenessMs, cause });
-      this.staleSinceMs ??= nowMs - Math.max(0, pastCeilingMs);
-      if (cause && this.isOutage(status)) this.warnOfOutage(cause, status.reserveMs);
-    } else if (this.staleSinceMs !== undefined) {
-      const staleForMs = Math.round(nowMs - this.staleSinceMs);
-      this.events.emit('recovered', { staleForMs });
-      // It has a code of its own, so that an alert on the outage's code does not fire again.
-      if (this.hasWarnedOfOutage) {
-        this.system.warn(`The lease is being renewed again, after ${duration(staleForMs)}.`, 'RECOVERED');
-      }
-      this.staleSinceMs = undefined;
-      this.hasWarnedOfOutage = false;
+  notActive(status: Standing, pastCeilingMs: number): void {
+    const cause = this.lease.explain();
+    if (this.staleSinceMs === undefined) this.events.emit('stale', { stalenessMs: status.stalenessMs, cause });
+    this.staleSinceMs ??= this.system.monotonicMs() - Math.max(0, pastCeilingMs);
+    if (cause && this.isOutage(status)) this.warnOfOutage(cause, status.reserveMs);
+  }
+
+  active(): void {
+    if (this.staleSinceMs === undefined) return;
+    const staleForMs = Math.round(this.system.monotonicMs() - this.staleSinceMs);
+    this.events.emit('recovered', { staleForMs });
+    // It has a code of its own, so that an alert on the outage's code does not fire again.
+    if (this.hasWarnedOfOutage) {
+      this.system.warn(`The lease is being renewed again, after ${duration(staleForMs)}.`, 'RECOVERED');
     }
+    this.staleSinceMs = undefined;
+    this.hasWarnedOfOutage = false;
   }
 
   /** A process that was only busy or asleep needs no more than its next renewal, and a fence ends by itself. */

@@ -16,7 +16,7 @@ const lastDigit = (number: number, tens: number): number => (ZERO + number - Mat
  * remembers one ID's head, and works out only the tails of those that follow. `high` and `low` are an ID's 32-bit words.
  */
 export class DecimalWriter {
-  private readonly head = Array.from({ length: HEAD_DIGITS }, () => ZERO) as HeadCodes;
+  private readonly head = new Array(HEAD_DIGITS).fill(ZERO) as HeadCodes;
   /** Of the ID that it remembers. */
   private high = 0;
   private low = 0;

@@ -9,6 +9,9 @@ import { Shuffle } from './shuffle.js';
 const WORD = 2 ** 32;
 const LOW = endianness() === 'LE' ? 0 : 1;
 const HIGH = 1 - LOW;
+/** Two views of one ID. All writers share them, since each reads what it wrote at once. */
+const cell = new BigUint64Array(1);
+const cellWords = new Int32Array(cell.buffer);
 
 /** The most IDs that one step of `fill` writes. It is short enough that `take` can yield in time, whatever the layout. */
 const FILL_STEP_IDS = 16_384;
@@ -18,8 +21,6 @@ const FILL_STEP_IDS = 16_384;
  * shifting a BigInt.
  */
 export class IdWriter {
-  private readonly cell = new BigUint64Array(1);
-  private readonly words = new Int32Array(this.cell.buffer);
   private readonly decimal = new DecimalWriter();
 
   /** The position's slot and half, and their bits in each word. */
@@ -73,7 +74,7 @@ export class IdWriter {
 
   next(): bigint {
     this.write(this.takeSequenceBits(1));
-    return this.cell[0] as bigint;
+    return cell[0] as bigint;
   }
 
   nextString(): string {
@@ -83,7 +84,7 @@ export class IdWriter {
     const text = this.decimal.writeFollower(high, low);
     if (text !== undefined) return text;
     this.write(sequenceBits);
-    return this.decimal.write(this.cell[0] as bigint, high, low);
+    return this.decimal.write(cell[0] as bigint, high, low);
   }
 
   /** Writes some IDs into an array's 32-bit `words`, from ID number `index` on. Returns the index after them. */
@@ -92,7 +93,7 @@ export class IdWriter {
     const leftInBlock = blockSize - ((issuer.sequenceEnd - issuer.room) % blockSize);
     const count = Math.min(words.length / 2 - index, issuer.room, leftInBlock);
     this.write(this.takeSequenceBits(count));
-    const high = this.words[HIGH] as number;
+    const high = cellWords[HIGH] as number;
     if (high < 0 && isSigned) {
       throw invalidOption(
         'IDs of this layout have passed 2^63, which a BigInt64Array cannot hold.',
@@ -101,7 +102,7 @@ export class IdWriter {
     }
     const step = this.sequenceScale | 0;
     const end = (index + count) * 2;
-    let low = this.words[LOW] as number;
+    let low = cellWords[LOW] as number;
     for (let word = index * 2; word < end; word += 2) {
       words[word + LOW] = low;
       words[word + HIGH] = high;
@@ -117,9 +118,8 @@ export class IdWriter {
   }
 
   private write(sequenceBits: number): void {
-    const { words } = this;
-    words[HIGH] = this.baseHigh | (sequenceBits / WORD);
-    words[LOW] = this.baseLow | sequenceBits;
+    cellWords[HIGH] = this.baseHigh | (sequenceBits / WORD);
+    cellWords[LOW] = this.baseLow | sequenceBits;
   }
 
   private writeSlot(): void {

@@ -191,6 +191,7 @@ export class Lease {
     const wallMs = this.clock.vouchedMs();
     const blindLeaseMs = this.lateness.leaseMsAfter(this.localClock.elapsedMs(this.lastSent));
     this.lastSent = sent;
+    // It has every field, since V8 is slow with a copy that spreads an object and then adds one.
     return {
       token: this.token,
       holder,
@@ -202,8 +203,10 @@ export class Lease {
       isRunning: this.isRunning,
       blindLeaseMs,
       slots: this.slots,
+      slotsByAge: undefined,
       wantedCount: slotCount,
       leastCount: 0,
+      spareFromSlot: undefined,
       known: [],
     };
   }

@@ -61,7 +61,7 @@ export class LocalClock {
   sending(): Sending {
     // A fine uptime falls on a whole second now and then, so one reading is not enough.
     if (this.isUptimeCoarse) this.readUptimeLead();
-    return { ...this.now(), idleMs: this.system.idleMs() };
+    return { idleMs: this.system.idleMs(), ...this.now() };
   }
 
   /** How much of the time since then the process spent waiting, and not working. */

@@ -50,16 +50,15 @@ export class Member implements Coordinator {
       replies.push(reply);
     }
 
-    this.search ??= new SlotSearch(this.pool, this.backend.usualSlotCount, this.system);
+    this.search ??= new SlotSearch(this.pool, this.backend.usualSlotCount, this.system.random, request.token);
     const { isThorough: hasSeenWholePool, spareFromSlot } = this.search;
     // Rivals that each booted with a part of what they need would starve one another.
     const leastCount = request.isRunning || held.length > 0 ? 0 : wantedCount;
     const batches = this.search.batches(wantedCount - held.length, () => ageMs ?? replies.at(-1)?.ageMs);
     for (const batch of this.afterUnanswered(batches)) {
       this.unanswered = batch;
-      const offered = [...this.free, ...batch.slots].filter((slot) => !avoided?.has(slot));
-      const { slots, slotsByAge } = withoutRepeats([...held, ...offered], batch);
-      const reply = await this.ask({ ...request, slots, slotsByAge, leastCount, spareFromSlot });
+      const slots = held.concat(this.free.concat(batch.slots).filter((slot) => !avoided?.has(slot)));
+      const reply = await this.ask({ ...request, slots, slotsByAge: batch.slotsByAge, leastCount, spareFromSlot });
       this.unanswered = undefined;
       if (reply.outcome !== 'granted') return reply;
       replies.push(reply);
@@ -70,7 +69,7 @@ export class Member implements Coordinator {
         break;
       }
     }
-    return { ...merge(replies), hasSeenWholePool };
+    return { hasSeenWholePool, ...merge(replies) };
   }
 
   /** Claims these slots and no others. */
@@ -123,22 +122,13 @@ export class Member implements Coordinator {
     const ranges = reply.grants.map((grant): KnownRange => {
       const earlier = this.known.get(grant.slot);
       if (earlier && isEmpty(grant)) return earlier;
-      return { ...grant, wonAtMs: earlier?.wonAtMs ?? reply.nowMs };
+      return { wonAtMs: earlier?.wonAtMs ?? reply.nowMs, ...grant };
     });
     this.known = new Map(ranges.map((range) => [range.slot, range]));
     this.disputedSlots.push(...reply.disputedSlots);
     this.hasEverGranted = true;
     return reply;
   }
-}
-
-/** A slot that stood twice in a request could be counted twice. One that suits both ages suits any. */
-function withoutRepeats(slots: readonly number[], { slotsByAge }: Batch): Batch {
-  if (!slotsByAge) return { slots: [...new Set(slots)] };
-  const old = new Set(slotsByAge.old);
-  const anyAge = new Set([...slots, ...slotsByAge.young.filter((slot) => old.has(slot))]);
-  const isNew = (slot: number) => !anyAge.has(slot);
-  return { slots: [...anyAge], slotsByAge: { young: slotsByAge.young.filter(isNew), old: [...old].filter(isNew) } };
 }
 
 /** The last reply has every grant. The others add what the search met. */

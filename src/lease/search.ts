@@ -1,7 +1,7 @@
 import type { ClaimRequest } from '../backends/claim.js';
 import { YOUNG_FOR_MS } from '../protocol/constants.js';
+import { GOLDEN } from '../protocol/reserve.js';
 import { isStarterSlot } from '../protocol/starter.js';
-import type { System } from '../shared/system.js';
 
 /** The slots that a generator may use: `size` of them, `stride` apart. */
 export interface Pool {
@@ -46,9 +46,10 @@ export class SlotSearch {
   constructor(
     private readonly pool: Pool,
     private readonly usualSlotCount: number,
-    private readonly chance: Pick<System, 'random' | 'uniqueRandom'>,
+    private readonly random: () => number,
+    token: string,
   ) {
-    this.shift = chance.uniqueRandom();
+    this.shift = fractionOf(token);
   }
 
   /** The first slot above the usual ones. */
@@ -137,12 +138,19 @@ export class SlotSearch {
 
   /** A whole number below `limit`. */
   private draw(limit: number): number {
-    return Math.floor(((this.chance.random() + this.shift) % 1) * limit);
+    return Math.floor(((this.random() + this.shift) % 1) * limit);
   }
 
   private slotAt(index: number): number {
     return this.pool.first + index * this.pool.stride;
   }
+}
+
+/** From 0 up to but not including 1, and far apart for different texts. */
+function fractionOf(text: string): number {
+  let hash = 0;
+  for (let index = 0; index < text.length; index++) hash = Math.imul(hash + text.charCodeAt(index), GOLDEN);
+  return (hash >>> 0) / 2 ** 32;
 }
 
 function unlessEmpty(slots: number[]): number[][] {

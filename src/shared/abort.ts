@@ -17,6 +17,7 @@ export function watchingSignal<Result>(
 
 /** Rejects as soon as the signal fires. The work itself goes on. */
 export function untilAborted<Result>(work: Promise<Result>, signal: AbortSignal | undefined): Promise<Result> {
+  if (!signal) return work;
   return new Promise((resolve, reject) => {
     watchingSignal(work, signal, reject).then(resolve, reject);
     throwIfAborted(signal);

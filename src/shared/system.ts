@@ -1,7 +1,7 @@
 import os from 'node:os';
 import { performance } from 'node:perf_hooks';
 import timers from 'node:timers';
-import { uniqueBytes } from './entropy.js';
+import { uniqueToken } from './entropy.js';
 
 /** Time and chance, behind an interface so that the simulator can supply its own. */
 export interface System {
@@ -14,8 +14,6 @@ export interface System {
   idleMs(): number;
   /** From 0 up to but not including 1. Quick, but the same in clones of a memory snapshot. */
   random(): number;
-  /** As `random`, but slower, and not the same in clones. */
-  uniqueRandom(): number;
   /** Text with no spaces that no other call, in any process, returns. */
   uniqueToken(): string;
   /** Returns a function that cancels it. The timer keeps the process alive only when asked to. */
@@ -45,10 +43,10 @@ export const nodeSystem: System = {
   wallMs: () => Date.now(),
   idleMs: () => performance.eventLoopUtilization().idle,
   random: Math.random,
-  uniqueRandom: () => uniqueBytes().readUIntBE(0, 6) / 2 ** 48,
-  uniqueToken: () => uniqueBytes().toString('base64url'),
+  uniqueToken,
   setTimer(callback, delayMs, keepsAlive = false) {
-    const timer = setTimeout(callback, delayMs);
+    // Node ignores a fraction, but storing one makes V8 recompile the code of all timers.
+    const timer = setTimeout(callback, Math.floor(delayMs));
     if (!keepsAlive) timer.unref();
     return () => clearTimeout(timer);
   },

@@ -32,6 +32,13 @@ async function search({ url }, pool, wantedCount = 1) {
 }
 
 describe.concurrent('claim.lua', () => {
+  test('a slot that a request names twice counts once', async (context) => {
+    const { claim } = await setUp(context);
+    const twice = { slots: [3, 3], slotsByAge: { young: [3], old: [3] }, wantedCount: 2 };
+    expect(await claim({ ...twice, leastCount: 2 })).toMatchObject({ grants: [], freeSlots: [3] });
+    expect((await claim(twice)).grants).toMatchObject([{ slot: 3 }]);
+  });
+
   for (const [server, args] of [
     ['Redis', []],
     ['a Redis that refuses INFO', NO_INFO],

@@ -105,7 +105,7 @@ function drawCall(random, nowMs, known, { layout: pinned }) {
     isRunning: random.chance(0.5),
     blindLeaseMs: 4000,
     slots,
-    slotsByAge: random.chance(0.3) ? { young: [4, 5], old: [6] } : undefined,
+    slotsByAge: random.chance(0.3) ? { young: [4, 3, 5], old: [6, 6] } : undefined,
     spareFromSlot: wantedCount === slots.length ? undefined : random.pick([undefined, 2]),
     known: slots.flatMap((slot) => known.get(`${token} ${slot}`) ?? []),
     wantedCount,

@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { claim } from '../../src/backends/ledger/claim.js';
 import { emptyLedger } from '../../src/backends/ledger/ledger.js';
@@ -8,9 +7,10 @@ import { readSettings } from '../../src/generator/options.js';
 import { coordinatorOver } from '../../src/lease/open.js';
 import { unavailable } from '../../src/shared/errors.js';
 import { nodeSystem } from '../../src/shared/system.js';
-import { Random } from '../simulator/random.js';
 
 export const EVENTS = ['claimed', 'lost', 'released', 'stale', 'recovered', 'clockRollback', 'warning'];
+
+let tokenCount = 0;
 
 /** Generators on a ledger in memory, in time that the test moves, for what would take real clocks too long to show. */
 export function createWorld(startMs = Date.UTC(2030, 0, 1)) {
@@ -105,15 +105,13 @@ export function createWorld(startMs = Date.UTC(2030, 0, 1)) {
     return Object.assign(ids, { events, names: () => events.map(([name]) => name) });
   }
 
-  const searches = new Random(1);
   const system = {
     monotonicMs: () => world.monotonicMs,
     uptimeMs: () => world.showUptime(world.monotonicMs + suspendedMs),
     wallMs: () => startMs + Math.floor(world.monotonicMs) + world.wallOffsetMs,
     idleMs: () => world.monotonicMs - busyMs,
     random: () => 0.5,
-    uniqueRandom: () => searches.fraction(),
-    uniqueToken: randomUUID,
+    uniqueToken: () => `token${tokenCount++}`,
     setTimer(callback, delayMs) {
       const timer = { atMs: world.monotonicMs + delayMs, callback };
       timers = [...timers, timer].sort((a, b) => a.atMs - b.atMs);

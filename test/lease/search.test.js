@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { claim } from '../../src/backends/ledger/claim.js';
 import { emptyLedger } from '../../src/backends/ledger/ledger.js';
 import { Member } from '../../src/lease/member.js';
+import { SlotSearch } from '../../src/lease/search.js';
 import { isStarterSlot } from '../../src/protocol/starter.js';
 import { nodeSystem } from '../../src/shared/system.js';
 import { searchRequest } from '../backends/requests.js';
@@ -15,7 +16,7 @@ function namespaceOfAge(ageMs) {
   const [ledger, random, nowMs] = [emptyLedger('default'), new Random(1), Date.now()];
   claim({ ledger, records: [], nowMs }, searchRequest());
   ledger.createdMs = nowMs - ageMs;
-  const system = { ...nodeSystem, random: () => random.fraction(), uniqueRandom: () => random.fraction() };
+  const system = { ...nodeSystem, random: () => random.fraction() };
 
   return async function boot(pool = POOL) {
     let callCount = 0;
@@ -62,4 +63,14 @@ test('rivals offer different slots, so few boots need a second call while a larg
   let longBootCount = 0;
   for (let pod = 0; pod < 6000; pod++) if ((await boot(pool)).callCount > 1) longBootCount++;
   expect(longBootCount).toBeLessThan(10);
+});
+
+test('the clones of a memory snapshot draw the same numbers, and yet offer different slots', () => {
+  const firstOfferOf = (token) => {
+    const random = new Random(1);
+    const [batch] = new SlotSearch(POOL, 1024, () => random.fraction(), token).batches(1, () => DAY_MS);
+    return batch.slots[0];
+  };
+  const offers = Array.from({ length: 100 }, (_, index) => firstOfferOf(`token${index}`));
+  expect(new Set(offers).size).toBeGreaterThan(80);
 });

@@ -4,7 +4,7 @@ import { nodeSystem } from '../../src/shared/system.js';
 const kernel = vi.hoisted(() => ({ isMissing: false }));
 
 // As in the clones of one memory snapshot, where each call gives what it gives in every other clone.
-vi.mock('node:crypto', async (original) => ({ ...(await original()), randomBytes: (size) => Buffer.alloc(size, 7) }));
+vi.mock('node:crypto', async (original) => ({ ...(await original()), randomUUID: () => 'the same' }));
 vi.mock('node:fs', async (original) => {
   const fs = await original();
   return { ...fs, openSync: (path, flags) => fs.openSync(kernel.isMissing ? '/no/such/device' : path, flags) };
@@ -13,9 +13,7 @@ afterEach(() => vi.restoreAllMocks());
 
 function expectAllDifferent() {
   vi.spyOn(Math, 'random').mockReturnValue(0.5);
-  for (const draw of [nodeSystem.uniqueToken, nodeSystem.uniqueRandom]) {
-    expect(new Set(Array.from({ length: 100 }, draw)).size).toBe(100);
-  }
+  expect(new Set(Array.from({ length: 100 }, nodeSystem.uniqueToken)).size).toBe(100);
 }
 
 test("clones whose clocks are equal too are told apart by the kernel's randomness", () => {

@@ -75,6 +75,7 @@ export class Pod {
       wallMs: () => world.timeBy(this.clock),
       idleMs: () => world.nowMs - this.#pausedMs,
       random: () => world.random.fraction(),
+      // Only the previous release calls this.
       uniqueRandom: () => world.random.fraction(),
       uniqueToken: () => `${name}.${this.#tokenCount++}`,
       setTimer: (callback, delayMs) => this.#setTimer(callback, Math.max(1, delayMs)),

@@ -12,7 +12,7 @@ export interface Offer {
 }
 
 export function slotsThatSuit({ slots, slotsByAge }: ClaimRequest, ageMs: number): number[] {
-  return [...slots, ...(slotsByAge?.[ageMs < YOUNG_FOR_MS ? 'young' : 'old'] ?? [])];
+  return [...new Set(slots.concat(slotsByAge?.[ageMs < YOUNG_FOR_MS ? 'young' : 'old'] ?? []))];
 }
 
 /** Rivals that all went for the longest past would meet again and again. So after a lost race, the request's order decides. */

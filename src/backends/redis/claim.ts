@@ -5,7 +5,7 @@ import firstFormatSource from '../../../lua/first-format.lua';
 import historySource from '../../../lua/history.lua';
 import type { Grant } from '../../protocol/grant.js';
 import type { Half } from '../../protocol/halves.js';
-import { type ClaimReply, type ClaimRequest, everySlotOf, type Refused } from '../claim.js';
+import type { ClaimReply, ClaimRequest, Refused } from '../claim.js';
 import { luaOf, Script } from './script.js';
 import type { Term } from './transport/server.js';
 
@@ -40,10 +40,11 @@ type GrantedRow = [
 
 export function claimArguments(request: ClaimRequest, seat: Seat, term: Term): (string | number)[] {
   const { token, holder, layout } = request;
-  const known = request.known.map(
-    ({ slot, floorMs, ceilingMs, half, wonAtMs }) => `${slot} ${floorMs} ${ceilingMs} ${half} ${wonAtMs} `,
-  );
-  return [
+  let known = '';
+  for (const { slot, floorMs, ceilingMs, half, wonAtMs } of request.known) {
+    known += `${slot} ${floorMs} ${ceilingMs} ${half} ${wonAtMs} `;
+  }
+  const args = [
     token,
     JSON.stringify({ reserveUntil: request.reserveUntilMs, ...holder }).slice(1),
     layout.signature,
@@ -58,34 +59,33 @@ export function claimArguments(request: ClaimRequest, seat: Seat, term: Term): (
     request.lastUsedMs,
     Number(request.isRunning),
     request.blindLeaseMs,
-    known.join(''),
-    choiceOf(request),
-    ...everySlotOf(request),
+    known,
+    request.slots.join(' '),
   ];
+  return args.concat(choiceOf(request));
 }
 
 /** As lua/choose.lua reads it. */
-function choiceOf(request: ClaimRequest): string {
+function choiceOf(request: ClaimRequest): (string | number)[] {
   const { slots, slotsByAge, wantedCount, leastCount, spareFromSlot = Number.MAX_SAFE_INTEGER } = request;
-  if (!slotsByAge && wantedCount === slots.length && leastCount === 0) return '';
-  // Lua counts from 1.
-  const youngFrom = slots.length + 1;
-  return `${wantedCount} ${leastCount} ${spareFromSlot} ${youngFrom} ${youngFrom + (slotsByAge?.young.length ?? 0)}`;
+  if (!slotsByAge && wantedCount === slots.length && leastCount === 0) return [];
+  return [wantedCount, leastCount, spareFromSlot, slotsByAge?.young.join(' ') ?? '', slotsByAge?.old.join(' ') ?? ''];
 }
 
 export function readClaimReply(raw: unknown): ClaimReply {
   const row = raw as GrantedRow | RefusedRow;
   if (row[0] !== 'granted') return { outcome: row[0], nowMs: row[1], detail: row[2] };
 
-  const [outcome, nowMs, sinceLastClaimMs, ageMs, memberId, generation, half, alsoFound, ...grantRows] = row;
-  const [busyForMs, free, disputed] = alsoFound || [[], [], []];
+  // A pattern in square brackets would go through an iterator, which makes this several times as long to compile.
+  const { 1: nowMs, 2: sinceLastClaimMs, 3: ageMs, 4: memberId, 5: generation, 6: half, 7: alsoFound } = row;
+  const { 0: busyForMs, 1: free, 2: disputed } = alsoFound || [[], [], []];
   const grants: Grant[] = [];
-  for (let index = 0; index < grantRows.length; index += 4) {
-    const [slot, floorMs, ceilingMs, after] = grantRows.slice(index, index + 4) as GrantRow;
+  for (let index = 8; index < row.length; index += 4) {
+    const { 0: slot, 1: floorMs, 2: ceilingMs, 3: after } = row.slice(index, index + 4) as GrantRow;
     grants.push({ slot: Number(slot), floorMs, ceilingMs, half, afterMs: Number(after) });
   }
   return {
-    outcome,
+    outcome: 'granted',
     nowMs,
     sinceLastClaimMs,
     ageMs,

@@ -116,13 +116,13 @@ function connectionOptionsOf(settings: IoredisSettings): ConnectionOptions {
   const tls = tlsOf(settings.tls);
   const family = settings.familyFallback?.enabled ? 0 : settings.family;
   return {
-    // ioredis gives Node the TLS options whole, so they may hold socket options too.
-    ...socketSettingsOf({ family, ...tls }),
-    ...loginOf(settings),
     tls,
     path: settings.path,
     db: databaseOf(settings.db),
     connector: connectorOf(settings),
+    // ioredis gives Node the TLS options whole, so they may hold socket options too.
+    ...socketSettingsOf({ family, ...tls }),
+    ...loginOf(settings),
   };
 }
 
