@@ -12,7 +12,8 @@ export interface FixedSlot {
   /** Its ticks start later than this. */
   afterMs: number;
   burstLeadMs: number;
-  random(): number;
+  /** As the issuer takes it. */
+  seed: number;
 }
 
 /** A slot that is the generator's until the end of time, because its user says so. */
@@ -23,10 +24,10 @@ export abstract class FixedSource implements TickSource {
   readonly followsMonotonicClock = false;
   private readonly slot: number;
 
-  constructor({ layout, slot, afterMs, burstLeadMs, random }: FixedSlot) {
+  constructor({ layout, slot, afterMs, burstLeadMs, seed }: FixedSlot) {
     this.layout = layout;
     this.slot = slot;
-    this.issuer = new Issuer(layout, { burstLeadMs, maxStalenessMs: 0 }, random);
+    this.issuer = new Issuer(layout, { burstLeadMs, maxStalenessMs: 0 }, seed);
     // Every tick is granted by some millisecond of this range.
     const floorMs = layout.epoch - MAX_ADVANCE_MS;
     this.issuer.accept([{ slot, floorMs, ceilingMs: layout.endsAt, half: 'whole', afterMs }]);

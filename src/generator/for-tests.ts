@@ -48,7 +48,7 @@ export function createTestGenerator(options: TestGeneratorOptions = {}): TestGen
     slot,
     afterMs: -1,
     burstLeadMs: Number.POSITIVE_INFINITY,
-    random: evenSpread(),
+    seed: 0,
   });
   // Monotonic time stands still, so that nothing waits for a timer, which the test may have faked.
   const generator = new Generator(source, { ...nodeSystem, monotonicMs: () => 0, nextTurn: async () => {} });
@@ -67,11 +67,4 @@ class TestSource extends FixedSource {
   nowMs(): number {
     return this.stoppedAtMs ?? Date.now();
   }
-}
-
-/** Stands in for random numbers, so that IDs spread under `id % n` and are still the same on every run. */
-function evenSpread(): () => number {
-  const goldenRatio = (1 + Math.sqrt(5)) / 2;
-  let calls = 0;
-  return () => (calls++ * goldenRatio) % 1;
 }

@@ -50,7 +50,7 @@ class LeasedSource implements TickSource {
   ) {
     const limits = { burstLeadMs: BURST_LEAD_MS, maxStalenessMs: settings.maxStalenessMs * STALENESS_SHARE };
     this.layout = settings.layout;
-    this.issuer = new Issuer(this.layout, limits, system.random);
+    this.issuer = new Issuer(this.layout, limits, system.random());
     this.lease = new Lease(settings, coordinator, this.issuer, system, {
       beforeClaim: () => this.reportState(),
       afterClaim: (durationMs) => this.afterClaim(durationMs),

@@ -62,7 +62,7 @@ class StaticSource extends FixedSource {
     private readonly use: SlotUse,
   ) {
     // Nothing records a borrowed tick for the next process on this slot, so there is no lead.
-    super({ layout, slot, afterMs: use.lastUsedMs, burstLeadMs: 0, random: nodeSystem.random });
+    super({ layout, slot, afterMs: use.lastUsedMs, burstLeadMs: 0, seed: nodeSystem.random() });
     const warning = lastYearWarning(layout, this.nowMs());
     if (warning) this.events.emit('warning', warning);
   }

@@ -15,6 +15,10 @@ export interface IssuerLimits {
 
 // Keeps sequence arithmetic in small integers. No process makes 2^30 IDs in one tick.
 const MAX_SEQUENCE_BITS = 30;
+/** The fractions of its multiples spread evenly. They stand in for `Math.random()`, whose refills show in a server's p99. */
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
+/** So many multiples are used, and then the same again. Each has a fraction of at least 28 bits. */
+const MULTIPLE_COUNT = 2 ** 24;
 
 /**
  * Decides the tick, slot and sequence of each ID. No ID repeats, whatever the clock says, because
@@ -33,6 +37,8 @@ export class Issuer {
   #sequenceEnd = 0;
   /** Where the sequence began on this tick and slot. */
   #firstSequence = 0;
+  /** Which multiple of the golden ratio scatters the next such beginning. */
+  #multiple = 0;
   /** The IDs of all earlier ticks and slots. */
   #earlierCount = 0;
   /** Until the clock leaves this window, a position with sequence numbers left needs no second look. */
@@ -50,11 +56,13 @@ export class Issuer {
   private readonly wholeSize: number;
   private readonly halfSize: number;
 
+  /** `seed` is from 0 up to but not including 1. With the same one, sequences begin at the same numbers. */
   constructor(
     private readonly layout: Layout,
     private readonly limits: IssuerLimits,
-    private readonly random: () => number,
+    seed: number,
   ) {
+    this.#multiple = (seed * MULTIPLE_COUNT) | 0;
     this.wholeSize = 1 << Math.min(layout.bits.sequence, MAX_SEQUENCE_BITS);
     // With no sequence bits, the holdings halve the ticks.
     this.halfSize = 1 << Math.min(Math.max(layout.bits.sequence - 1, 0), MAX_SEQUENCE_BITS);
@@ -152,10 +160,15 @@ export class Issuer {
 
     const usedCount = this.#sequence - this.#firstSequence;
     this.#earlierCount += usedCount;
-    // After a quiet tick the sequence starts at random, so that `id % n` spreads. A busy one needs every number.
+    // After a quiet tick the sequence starts anywhere in its first quarter, so that `id % n` spreads. A busy one needs
+    // every number.
     const quarter = this.wholeSize / 4;
-    const startsAtRandom = usedCount <= quarter && !this.layout.shuffled;
-    this.#firstSequence = startsAtRandom ? (this.random() * quarter) | 0 : 0;
+    this.#firstSequence = 0;
+    if (usedCount <= quarter && !this.layout.shuffled) {
+      const product = this.#multiple * GOLDEN_RATIO;
+      this.#firstSequence = ((product - Math.floor(product)) * quarter) | 0;
+      this.#multiple = (this.#multiple + 1) % MULTIPLE_COUNT;
+    }
     this.#sequence = this.#firstSequence;
     this.#tick = tick;
     return true;

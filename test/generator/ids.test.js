@@ -6,14 +6,10 @@ import { failure } from './errors.js';
 import { createWorld } from './virtual.js';
 
 describe('the low bits', () => {
-  test('16,000 IDs, each in its own millisecond, spread evenly under id % 16, and so does every second one', () => {
+  test('16,000 IDs, each in its own millisecond, spread evenly under id % 16, and so does every nth one', () => {
     const clock = vi.spyOn(Date, 'now');
-    // A seeded stand-in, so that the 15% bound is met or missed on every run alike.
-    let seed = 1;
-    vi.spyOn(nodeSystem, 'random').mockImplementation(() => {
-      seed = (seed * 48_271) % 2_147_483_647;
-      return seed / 2_147_483_647;
-    });
+    // A fixed seed, so that the 15% bound is met or missed on every run alike.
+    vi.spyOn(nodeSystem, 'random').mockReturnValue(0.3);
     const ids = createStaticGenerator({ datacenter: 1, machine: 1 });
     const issued = Array.from({ length: 16_000 }, (_, index) => {
       clock.mockReturnValue(Date.UTC(2030, 0, 1) + index);
@@ -21,13 +17,23 @@ describe('the low bits', () => {
     });
     vi.restoreAllMocks();
 
-    for (const sample of [issued, issued.filter((_, index) => index % 2)]) {
+    for (const stride of [1, 2, 3, 4, 5]) {
+      const sample = issued.filter((_, index) => index % stride === 0);
       const buckets = Array(16).fill(0);
       for (const id of sample) buckets[id % 16n]++;
       for (const count of buckets) expect(Math.abs(count / (sample.length / 16) - 1)).toBeLessThan(0.15);
     }
     // An ID that stays on the millisecond before a reserve tick follows one that may have started at 1,023.
     expect(Math.max(...issued.map((id) => decode(id).sequence))).toBeOneOf([1023, 1024]);
+  });
+
+  test('generators that each make one ID do not all start on the same number', () => {
+    const sequences = new Set();
+    for (let job = 0; job < 100; job++) {
+      const ids = createStaticGenerator({ datacenter: 2 + (job >> 5), machine: job % 32 });
+      sequences.add(decode(ids.next()).sequence);
+    }
+    expect(sequences.size).toBeGreaterThan(50);
   });
 
   test('long IDs never collide at full rate, and keep their time and slot', async () => {

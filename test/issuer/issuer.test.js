@@ -7,7 +7,7 @@ import { advanceMs, MAX_ADVANCE_MS } from '../../src/protocol/reserve.js';
 const LIMITS = { burstLeadMs: 250, maxStalenessMs: 1000 };
 
 function issuerOf(grants, { tickMs = 1, epoch = 0, sequence = 2 } = {}) {
-  const issuer = new Issuer(defineLayout({ epoch, tickMs, bits: { time: 30, machine: 4, sequence } }), LIMITS, () => 0);
+  const issuer = new Issuer(defineLayout({ epoch, tickMs, bits: { time: 30, machine: 4, sequence } }), LIMITS, 0);
   issuer.accept(
     grants.map(([slot, floorMs, ceilingMs, half = 'whole']) => ({ slot, floorMs, ceilingMs, half, afterMs: -1 })),
   );
@@ -153,10 +153,13 @@ test.for([0, 1, 2])(
   },
 );
 
-test('in a half, the random start still spans a quarter of the whole sequence', () => {
+test('in a half, the scattered start still spans a quarter of the whole sequence', () => {
   const layout = defineLayout({ epoch: 0, bits: { time: 30, machine: 4, sequence: 12 } });
-  const issuer = new Issuer(layout, LIMITS, () => 0.9999);
+  const issuer = new Issuer(layout, LIMITS, 0);
   issuer.accept([{ slot: 0, floorMs: 0, ceilingMs: 9000, half: 'high', afterMs: 0 }]);
-  issuer.seek(101);
-  expect([issuer.handOut(1), issuer.room]).toEqual([1023, 1024]);
+  const starts = Array.from({ length: 4000 }, (_, index) => {
+    issuer.seek(2 * index + 1);
+    return issuer.handOut(1);
+  });
+  expect([Math.min(...starts), Math.max(...starts), issuer.sequenceEnd]).toEqual([0, 1023, 2048]);
 });

@@ -12,7 +12,7 @@ const SEED = 20_260_107;
 const LIMITS = { burstLeadMs: Number.POSITIVE_INFINITY, maxStalenessMs: Number.POSITIVE_INFINITY };
 
 function issuerFor({ layout, slots, random = 0, half = 'whole' }) {
-  const issuer = new Issuer(layout, LIMITS, () => random);
+  const issuer = new Issuer(layout, LIMITS, random);
   issuer.accept(slots.map((slot) => ({ slot, floorMs: -MAX_ADVANCE_MS, ceilingMs: layout.endsAt, half, afterMs: -1 })));
   return issuer;
 }

@@ -61,7 +61,7 @@ export async function rehearseClaim(backends: readonly Backend[], settings: Sett
     close() {},
   };
 
-  const issuer = new Issuer(settings.layout, { burstLeadMs: 0, maxStalenessMs: 0 }, nodeSystem.random);
+  const issuer = new Issuer(settings.layout, { burstLeadMs: 0, maxStalenessMs: 0 }, 0);
   const lease = new Lease(settings, coordinator, issuer, nodeSystem, { beforeClaim() {}, afterClaim() {} });
   await lease.renew();
   await lease.close();
