@@ -9,7 +9,7 @@ import { Shuffle } from './shuffle.js';
 const WORD = 2 ** 32;
 const LOW = endianness() === 'LE' ? 0 : 1;
 const HIGH = 1 - LOW;
-/** Two views of one ID. All writers share them, since each reads what it wrote at once. */
+/** Two views of one ID. */
 const cell = new BigUint64Array(1);
 const cellWords = new Int32Array(cell.buffer);
 
@@ -40,6 +40,9 @@ export class IdWriter {
   private readonly datacenterScale: number;
   private readonly machineScale: number;
   private readonly sequenceScale: number;
+  /** A sequence number's bits in the high word are those left after a shift down and then up. */
+  private readonly sequenceDown: number;
+  private readonly sequenceUp: number;
   private readonly machineCount: number;
   /** What the top bit of the sequence adds to an ID. */
   private readonly highHalf: number;
@@ -55,6 +58,8 @@ export class IdWriter {
     this.datacenterScale = 2 ** shifts.datacenter;
     this.machineScale = 2 ** shifts.machine;
     this.sequenceScale = 2 ** shifts.sequence;
+    this.sequenceDown = Math.min(Math.max(32 - shifts.sequence, 0), 31);
+    this.sequenceUp = Math.max(shifts.sequence - 32, 0);
     this.machineCount = 2 ** bits.machine;
     this.highHalf = bits.sequence === 0 ? 0 : 2 ** (bits.sequence - 1) * this.sequenceScale;
     this.blockSize = shuffled ? 1 : Math.min(Math.max(WORD / this.sequenceScale, 1), FILL_STEP_IDS);
@@ -73,18 +78,15 @@ export class IdWriter {
   }
 
   next(): bigint {
-    this.write(this.takeSequenceBits(1));
-    return cell[0] as bigint;
+    const sequence = this.takeSequence(1);
+    return idOf(this.highOf(sequence), this.lowOf(sequence));
   }
 
   nextString(): string {
-    const sequenceBits = this.takeSequenceBits(1);
-    const high = this.baseHigh | (sequenceBits / WORD);
-    const low = this.baseLow | sequenceBits;
-    const text = this.decimal.writeFollower(high, low);
-    if (text !== undefined) return text;
-    this.write(sequenceBits);
-    return this.decimal.write(cell[0] as bigint, high, low);
+    const sequence = this.takeSequence(1);
+    const high = this.highOf(sequence);
+    const low = this.lowOf(sequence);
+    return this.decimal.writeNeighbour(high, low) ?? this.decimal.write(idOf(high, low), high, low);
   }
 
   /** Writes some IDs into an array's 32-bit `words`, from ID number `index` on. Returns the index after them. */
@@ -92,8 +94,8 @@ export class IdWriter {
     const { issuer, blockSize } = this;
     const leftInBlock = blockSize - ((issuer.sequenceEnd - issuer.room) % blockSize);
     const count = Math.min(words.length / 2 - index, issuer.room, leftInBlock);
-    this.write(this.takeSequenceBits(count));
-    const high = cellWords[HIGH] as number;
+    const sequence = this.takeSequence(count);
+    const high = this.highOf(sequence);
     if (high < 0 && isSigned) {
       throw invalidOption(
         'IDs of this layout have passed 2^63, which a BigInt64Array cannot hold.',
@@ -102,7 +104,7 @@ export class IdWriter {
     }
     const step = this.sequenceScale | 0;
     const end = (index + count) * 2;
-    let low = cellWords[LOW] as number;
+    let low = this.lowOf(sequence);
     for (let word = index * 2; word < end; word += 2) {
       words[word + LOW] = low;
       words[word + HIGH] = high;
@@ -111,15 +113,18 @@ export class IdWriter {
     return index + count;
   }
 
-  /** Takes this many sequence numbers from the issuer, and gives what the first adds to an ID. */
-  private takeSequenceBits(count: number): number {
+  /** Takes this many sequence numbers from the issuer, and gives the first. */
+  private takeSequence(count: number): number {
     const sequence = this.issuer.handOut(count);
-    return (this.shuffle ? this.shuffle.deal(sequence) : sequence) * this.sequenceScale;
+    return this.shuffle ? this.shuffle.deal(sequence) : sequence;
   }
 
-  private write(sequenceBits: number): void {
-    cellWords[HIGH] = this.baseHigh | (sequenceBits / WORD);
-    cellWords[LOW] = this.baseLow | sequenceBits;
+  private highOf(sequence: number): number {
+    return this.baseHigh | ((sequence >>> this.sequenceDown) << this.sequenceUp);
+  }
+
+  private lowOf(sequence: number): number {
+    return this.baseLow | Math.imul(sequence, this.sequenceScale);
   }
 
   private writeSlot(): void {
@@ -134,4 +139,10 @@ export class IdWriter {
     this.slotLow = datacenter | machine | topBit;
     if (this.isShuffled && this.shuffle?.size !== sequenceEnd) this.shuffle = new Shuffle(sequenceEnd);
   }
+}
+
+function idOf(high: number, low: number): bigint {
+  cellWords[HIGH] = high;
+  cellWords[LOW] = low;
+  return cell[0] as bigint;
 }

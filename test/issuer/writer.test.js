@@ -145,27 +145,28 @@ describe('any mix of next, nextString and fill equals the BigInt formula', () =>
 test('decimal text is right whatever ID came before', () => {
   const anchors = fc.oneof(
     fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }),
+    fc.constant(2n ** 60n),
+    fc.bigInt({ min: 2n ** 25n, max: 2n ** 33n - 1n }).map((half) => half << 31n),
     fc.integer({ min: 15, max: 19 }).map((exponent) => 10n ** BigInt(exponent)),
-    fc.bigInt({ min: 2n ** 24n, max: 2n ** 32n - 1n }).map((high) => high << 32n),
     fc.bigInt({ min: 10n ** 8n, max: 10n ** 10n }).map((head) => head * 10n ** 9n),
   );
   // The far jumps keep one word and change the other, or wrap the low word around.
   const farJumps = fc.oneof(fc.constantFrom(0n, 0n, 2n ** 31n, 2n ** 32n), fc.bigInt({ min: 0n, max: 10n ** 9n }));
   const jumps = fc.tuple(farJumps, fc.bigInt({ min: -3n, max: 3n }));
-  let followerCount = 0;
+  let neighbourCount = 0;
   const property = fc.property(anchors, fc.array(jumps, { minLength: 20, maxLength: 40 }), (anchor, offsets) => {
     const decimal = new DecimalWriter();
     const ids = offsets.map(([far, near]) => BigInt.asUintN(64, anchor + far + near));
     const texts = ids.map((id) => {
       const words = [id >> 32n, id].map((word) => Number(BigInt.asIntN(32, word)));
-      const follower = decimal.writeFollower(...words);
-      if (follower !== undefined) followerCount++;
-      return follower ?? decimal.write(id, ...words);
+      const neighbour = decimal.writeNeighbour(...words);
+      if (neighbour !== undefined) neighbourCount++;
+      return neighbour ?? decimal.write(id, ...words);
     });
     expect(texts).toEqual(ids.map(String));
   });
   fc.assert(property, { seed: SEED, numRuns: 500 });
-  expect(followerCount).toBeGreaterThan(1000);
+  expect(neighbourCount).toBeGreaterThan(1000);
 });
 
 test.for(['whole', 'low', 'high'])(
