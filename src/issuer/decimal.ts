@@ -1,52 +1,42 @@
 const ZERO = 48;
-/** With 22 bits below the time, IDs have 18 or 19 digits from an epoch's first year to its 75th. */
 const LONG_DIGITS = 19;
-/** The last nine digits are the tail, which fits in 32 bits. */
-const TAIL_DIGITS = 9;
-const TAIL_END = 10 ** TAIL_DIGITS;
+/** From this high word up to 2^63, IDs have 18 or 19 digits. With 22 bits below the time, that is an epoch's first year to its 69th. */
+const FIRST_LONG_HIGH = Math.ceil(1e17 / 2 ** 32);
 
 type Place = 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16 | 17 | 18;
 type Codes = Buffer & Record<Place, number>;
 
 /**
- * Writes IDs in decimal. `String(id)` is slow, and the IDs of a quarter of a second differ only in their tail. So it
- * remembers the last ID's digits, and works out only those that change. `high` and `low` are an ID's 32-bit words.
+ * Writes IDs in decimal. `String(id)` is slow, so it remembers the last ID's digits, and adds the distance to the next one
+ * as on paper. `high` and `low` are an ID's signed 32-bit words.
  */
 export class DecimalWriter {
   /** Of the ID that it remembers, which at first is 2^60. */
   private readonly codes = Buffer.from('1152921504606846976') as Codes;
   private high = 1 << 28;
   private low = 0;
-  private tail = 606_846_976;
 
-  /** Writes any ID, and remembers it if it has 18 or 19 digits. */
+  /** Writes any ID, and remembers it if it is long. */
   write(id: bigint, high: number, low: number): string {
     const text = String(id);
-    if (text.length !== LONG_DIGITS && text.length !== LONG_DIGITS - 1) return text;
+    if (high < FIRST_LONG_HIGH) return text;
     const digits = text.padStart(LONG_DIGITS, '0');
-    for (let index = 0; index < LONG_DIGITS; index++) this.codes[index] = digits.charCodeAt(index);
+    for (let place = 0; place < LONG_DIGITS; place++) this.codes[place] = digits.charCodeAt(place);
     this.high = high;
     this.low = low;
-    this.tail = Number(digits.slice(-TAIL_DIGITS));
     return text;
   }
 
-  /** Undefined unless the ID differs only in its tail from the one that it remembers. */
+  /** Undefined unless the ID has the top 34 bits of the one that it remembers, which keeps all sums within 32 bits. */
   writeNeighbour(high: number, low: number): string | undefined {
-    // Low words can be subtracted only if they have the same sign.
-    if (high !== this.high || (low ^ this.low) < 0) return undefined;
-    const distance = low - this.low;
-    if (distance < 0 - this.tail || distance >= TAIL_END - this.tail) return undefined;
-
+    if (high !== this.high || (low ^ this.low) >>> 30 !== 0) return undefined;
     const { codes } = this;
-    let oldRest = this.tail;
-    let rest = oldRest + distance;
+    let carry = low - this.low;
     this.low = low;
-    this.tail = rest;
-    for (let index = LONG_DIGITS - 1; rest !== oldRest; index--) {
-      codes[index] = ZERO + (rest % 10);
-      rest = (rest / 10) | 0;
-      oldRest = (oldRest / 10) | 0;
+    for (let place = LONG_DIGITS - 1; carry !== 0; place--) {
+      const sum = (codes[place] as number) - ZERO + carry;
+      carry = sum >= 0 && sum < 10 ? 0 : Math.floor(sum / 10) | 0;
+      codes[place] = ZERO + sum - carry * 10;
     }
     return codes[0] === ZERO ? textOf18(codes) : textOf19(codes);
   }

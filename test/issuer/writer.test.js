@@ -146,7 +146,7 @@ test('decimal text is right whatever ID came before', () => {
   const anchors = fc.oneof(
     fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }),
     fc.constant(2n ** 60n),
-    fc.bigInt({ min: 2n ** 25n, max: 2n ** 33n - 1n }).map((half) => half << 31n),
+    fc.bigInt({ min: 2n ** 26n, max: 2n ** 34n - 1n }).map((top) => top << 30n),
     fc.integer({ min: 15, max: 19 }).map((exponent) => 10n ** BigInt(exponent)),
     fc.bigInt({ min: 10n ** 8n, max: 10n ** 10n }).map((head) => head * 10n ** 9n),
   );
