@@ -31,16 +31,21 @@ local offeredSlots = ARGV[16] -- the slots to renew or take, with spaces between
 -- or:
 --   'granted', now, the time since the last claim, the namespace's age, memberId, generation, half, what else was found,
 --   and then slot, floor, ceiling and after for each grant. What else was found is 0, or three lists: how far ahead the
---   ceiling of each busy slot lies, the slots that are free but too few, and the slots that are disputed.
+--   nearest and the furthest ceiling of a busy slot lie, the slots that are free but too few, and the slots that are disputed.
 
 local nowMs = readNowMs()
 local now = digits(nowMs)
 
 local names = { 'format', 'layout', 'quorum', 'pinOpenUntil', 'migrating', 'generation', 'epoch', 'fence', 'seen',
   'memberId', 'created', 'half', 'halved' }
-local headCount, slots = #names, {}
+local slots, positions = {}, {} -- each slot once, and where its entry stands among the names
 local function addSlots(text)
-  for slot in string.gmatch(text, '%d+') do slots[#slots + 1], names[#names + 1] = slot, 's:' .. slot end
+  for slot in string.gmatch(text, '%d+') do
+    if not positions[slot] then
+      slots[#slots + 1], names[#names + 1] = slot, 's:' .. slot
+      positions[slot] = #names
+    end
+  end
 end
 addSlots(offeredSlots)
 local stored = redis.call('HMGET', KEYS[1], unpack(names))
@@ -130,18 +135,15 @@ addSlots(slotsThatSuit(ageMs))
 if #names > #stored then
   for _, text in ipairs(redis.call('HMGET', KEYS[1], unpack(names, #stored + 1))) do stored[#stored + 1] = text end
 end
-local entries, entriesBySlot = {}, {}
-for position, slot in ipairs(slots) do
-  if not entriesBySlot[slot] then
-    local entry = readEntry(slot, stored[headCount + position])
-    entry.position = position
-    entries[#entries + 1], entriesBySlot[slot] = entry, entry
-  end
+local entries = {}
+local function entryOf(slot)
+  entries[slot] = entries[slot] or readEntry(slot, stored[positions[slot]])
+  return entries[slot]
 end
 
 local witnessedMs, disputedSlots = 0, {}
 for slot, floor, ceiling, knownHalf, wonAt in string.gmatch(knownRanges, '(%d+) (%d+) (%d+) (%a+) (%d+) ') do
-  local entry, knownCeilingMs = entriesBySlot[slot], tonumber(ceiling)
+  local entry, knownCeilingMs = entryOf(slot), tonumber(ceiling)
   local isOwn = entry.token == token
   local isShown = (isOwn and entry.ceilingMs >= knownCeilingMs) or (not isOwn and entry.floorMs > knownCeilingMs)
   if not isShown and knownCeilingMs > fenceMs and canMeet(knownHalf, half) then
@@ -179,14 +181,19 @@ end
 
 -- 7. A slot can be taken if it is the caller's own, or if its lease has ended.
 local own, free, busyForMs = {}, {}, {}
-for _, entry in ipairs(entries) do
-  if entry.token == token then
+for _, slot in ipairs(slots) do
+  local heldBy, ceilingMs, expiresAtMs = readHold(stored[positions[slot]])
+  if heldBy == token then
+    local entry = entryOf(slot)
     entry.nextFloorMs, entry.nextAfter = entry.floorMs, entry.after
     own[#own + 1] = entry
-  elseif entry.expiresAtMs >= nowMs then
-    busyForMs[#busyForMs + 1] = entry.ceilingMs - nowMs
+  elseif expiresAtMs >= nowMs then
+    local aheadMs = ceilingMs - nowMs
+    if aheadMs <= (busyForMs[1] or aheadMs) then busyForMs[1] = aheadMs end
+    if aheadMs >= (busyForMs[2] or aheadMs) then busyForMs[2] = aheadMs end
   else
-    entry.nextFloorMs, entry.nextAfter = entry.ceilingMs + 1, '0'
+    local entry = entryOf(slot)
+    entry.position, entry.nextFloorMs, entry.nextAfter = positions[slot], entry.ceilingMs + 1, '0'
     -- A holder that released has stopped for good, so the next one gets its range too, for ticks after its last ID.
     if entry.token == RELEASED and tonumber(entry.lastUsed) < nowMs then
       entry.nextFloorMs, entry.nextAfter = math.min(entry.floorMs, entry.ceilingMs + 1), entry.lastUsed

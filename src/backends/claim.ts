@@ -58,7 +58,7 @@ export interface Granted {
   isBlind: boolean;
   /** There is at least one for each slot that the caller now holds. */
   grants: Grant[];
-  /** For each slot that was asked for and is another pod's, how far ahead its ceiling lies. */
+  /** How far ahead the nearest and the furthest ceiling lie, of the slots that each call found to be other pods'. */
   busyForMs: number[];
   /** Slots that are free, but too few for `leastCount`. */
   freeSlots: number[];

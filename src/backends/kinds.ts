@@ -32,7 +32,9 @@ export function kindOf(options: CoordinatorOptions): Kind<CoordinatorOptions> {
     throw invalidOption(`${unset.option} is undefined.`, remedy);
   }
 
-  const [kind, second] = KINDS.filter(({ option }) => options[option] !== undefined);
+  const given = KINDS.filter(({ option }) => options[option] !== undefined);
+  const kind = given[0];
+  const second = given[1];
   if (!kind) throw invalidOption(`Give ${KINDS.map(({ option, takes }) => `${option} (${takes})`).join(' or ')}.`);
   if (second) throw invalidOption(`Give ${kind.option} or ${second.option}, not both.`);
   for (const other of KINDS.filter((each) => each !== kind)) {

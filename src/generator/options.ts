@@ -102,7 +102,7 @@ export function checkSlotField(layout: Layout, field: 'datacenter' | 'machine', 
 function poolOf(layout: Layout, { datacenter, machine, slotRange }: GeneratorOptions): Pool {
   const machines = 2 ** layout.bits.machine;
   const lastSlot = slotTotal(layout) - 1;
-  let [first, last] = checkSlotRange(slotRange, lastSlot);
+  let { first, last } = checkSlotRange(slotRange, lastSlot);
   if (datacenter !== undefined) {
     const start = joinSlot(layout, checkSlotField(layout, 'datacenter', datacenter), 0);
     first = Math.max(first, start);
@@ -118,11 +118,11 @@ function poolOf(layout: Layout, { datacenter, machine, slotRange }: GeneratorOpt
   return { first, size: Math.floor((last - first) / stride) + 1, stride, lastSlot };
 }
 
-function checkSlotRange(slotRange: unknown, lastSlot: number): [number, number] {
-  if (slotRange === undefined) return [0, lastSlot];
+function checkSlotRange(slotRange: unknown, lastSlot: number): { first: number; last: number } {
+  if (slotRange === undefined) return { first: 0, last: lastSlot };
   if (!Array.isArray(slotRange) || slotRange.length !== 2) {
     throw invalidOption(`slotRange must be [first, last], but got ${show(slotRange)}.`);
   }
   const first = checkInteger('The first slot of slotRange', slotRange[0], 0, lastSlot);
-  return [first, checkInteger('The last slot of slotRange', slotRange[1], first, lastSlot)];
+  return { first, last: checkInteger('The last slot of slotRange', slotRange[1], first, lastSlot) };
 }

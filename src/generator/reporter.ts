@@ -46,6 +46,7 @@ export class Reporter {
 
   slots(): void {
     const { slots } = this.lease;
+    if (slots.length === this.toldSlots.length && slots.every((slot, index) => slot === this.toldSlots[index])) return;
     const before = new Set(this.toldSlots);
     const after = new Set(slots);
     const lost = this.toldSlots.filter((slot) => !after.has(slot));

@@ -24,7 +24,7 @@ export class Holdings {
   add(grants: readonly Grant[]): void {
     const added = grants.filter((grant) => !isEmpty(grant));
     for (const { ceilingMs } of added) this.latestCeilingMs = Math.max(this.latestCeilingMs, ceilingMs);
-    const kept = bySlot([...this.ranges, ...added]).flatMap((ranges) => join(ranges).slice(-MAX_RANGES_PER_SLOT));
+    const kept = bySlot(this.ranges.concat(added)).flatMap((ranges) => join(ranges).slice(-MAX_RANGES_PER_SLOT));
     const rankOf = (range: Grant) => (range.half === 'whole' ? 0 : 1);
     this.setRanges(kept.sort((a, b) => a.slot - b.slot || rankOf(a) - rankOf(b)));
   }

@@ -191,7 +191,7 @@ export class Lease {
     const wallMs = this.clock.vouchedMs();
     const blindLeaseMs = this.lateness.leaseMsAfter(this.localClock.elapsedMs(this.lastSent));
     this.lastSent = sent;
-    // It has every field, since V8 is slow with a copy that spreads an object and then adds one.
+    // Optional fields are there too. V8 is slow to add a field after a spread, and every call spreads this.
     return {
       token: this.token,
       holder,

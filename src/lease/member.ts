@@ -119,12 +119,13 @@ export class Member implements Coordinator {
   private note(reply: ClaimReply): ClaimReply {
     this.memberId = reply.outcome === 'granted' ? reply.identities[0] : undefined;
     if (reply.outcome !== 'granted') return reply;
-    const ranges = reply.grants.map((grant): KnownRange => {
+    const known = new Map<number, KnownRange>();
+    for (const grant of reply.grants) {
       const earlier = this.known.get(grant.slot);
-      if (earlier && isEmpty(grant)) return earlier;
-      return { wonAtMs: earlier?.wonAtMs ?? reply.nowMs, ...grant };
-    });
-    this.known = new Map(ranges.map((range) => [range.slot, range]));
+      const wonAtMs = earlier?.wonAtMs ?? reply.nowMs;
+      known.set(grant.slot, earlier && isEmpty(grant) ? earlier : { wonAtMs, ...grant });
+    }
+    this.known = known;
     this.disputedSlots.push(...reply.disputedSlots);
     this.hasEverGranted = true;
     return reply;

@@ -67,12 +67,15 @@ function isClusterWorker(): boolean {
   return (process.getBuiltinModule?.('node:cluster') as { isWorker?: boolean } | undefined)?.isWorker === true;
 }
 
+let keptCount = 0;
+let keeper: NodeJS.Timeout | undefined;
+
 /** A backend's sockets and timers never hold the process, so whoever awaits one of its calls must. */
-export async function keepAlive<Result>(work: Promise<Result>): Promise<Result> {
-  const timer = setInterval(() => {}, 60_000);
-  try {
-    return await work;
-  } finally {
-    clearInterval(timer);
-  }
+export function keepAlive<Result>(work: Promise<Result>): Promise<Result> {
+  if (keptCount++ === 0) keeper = setInterval(() => {}, 60_000);
+  return work.finally(letGo);
+}
+
+function letGo(): void {
+  if (--keptCount === 0) clearInterval(keeper);
 }

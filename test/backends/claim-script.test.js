@@ -102,7 +102,7 @@ describe.concurrent('claim.lua', () => {
     expect((await grant({ token: 'a' })).ceilingMs).toBe(aheadMs);
     expect(await claim({ token: 'b', slots: [0, 1] })).toMatchObject({
       grants: [{ slot: 1 }],
-      busyForMs: [expect.closeTo(HOUR_MS, -6)],
+      busyForMs: [expect.closeTo(HOUR_MS, -6), expect.closeTo(HOUR_MS, -6)],
     });
 
     await redis.client.hset(KEY, 'fence', aheadMs, 'generation', 'another');

@@ -66,6 +66,7 @@ export function claim(step: Step, request: ClaimRequest): ClaimReply {
   const own = offers.filter(({ entry }) => entry.token === token);
   const others = offers.filter(({ entry }) => entry.token !== token);
   const busy = others.filter(({ entry }) => expiryMsOf(entry) >= nowMs);
+  const aheadMs = busy.map(({ entry }) => entry.ceilingMs - nowMs);
   const free = others.filter(({ entry }) => expiryMsOf(entry) < nowMs);
   const { taken, freeSlots } = choose(own, free, request, step.isContended);
 
@@ -86,7 +87,7 @@ export function claim(step: Step, request: ClaimRequest): ClaimReply {
     identities: [ledger.memberId],
     isBlind: false,
     grants,
-    busyForMs: busy.map(({ entry }) => entry.ceilingMs - nowMs),
+    busyForMs: aheadMs.length > 0 ? [Math.min(...aheadMs), Math.max(...aheadMs)] : [],
     freeSlots,
     disputedSlots: disputed.map((known) => known.slot),
   };

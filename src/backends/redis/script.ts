@@ -27,11 +27,12 @@ export class Script {
 
   async run(server: Server, keys: readonly string[], args: readonly (string | number)[]): Promise<unknown> {
     this.sha ??= createHash('sha1').update(this.source).digest('hex');
+    const words = (keys as readonly (string | number)[]).concat(args);
     try {
-      return await server.call('EVALSHA', this.sha, keys.length, ...keys, ...args);
+      return await server.call('EVALSHA', this.sha, keys.length, ...words);
     } catch (error) {
       if (!errorReplyOf(error).startsWith('NOSCRIPT')) throw error;
-      return server.call('EVAL', this.source, keys.length, ...keys, ...args);
+      return server.call('EVAL', this.source, keys.length, ...words);
     }
   }
 }

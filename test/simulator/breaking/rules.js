@@ -278,7 +278,7 @@ const NO_INFO = [
   rule(
     "Mixed INFO: a slot is free only after its lease's own expiry",
     scenarios.blindLeaseRestoredAtItsEnd,
-    claim('entry.expiresAtMs >= nowMs', 'entry.ceilingMs >= nowMs'),
+    claim('elseif expiresAtMs >= nowMs', 'elseif ceilingMs >= nowMs'),
   ),
 ];
 

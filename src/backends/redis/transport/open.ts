@@ -48,7 +48,7 @@ export function openEndpoints(
   credentials?: CredentialsProvider,
 ): OpenEndpoint[] {
   const endpoints = Array.from(options, (option) => endpointOf(option, credentials));
-  if (new Set(endpoints.map(addressTextOf)).size < endpoints.length) {
+  if (endpoints.length > 1 && new Set(endpoints.map(addressTextOf)).size < endpoints.length) {
     throw invalidOption('The quorum names one Redis server twice.', 'Its members must be independent servers.');
   }
   return endpoints.map((endpoint, index) => {
