@@ -193,7 +193,8 @@ for _, slot in ipairs(slots) do
     if aheadMs >= (busyForMs[2] or aheadMs) then busyForMs[2] = aheadMs end
   else
     local entry = entryOf(slot)
-    entry.position, entry.nextFloorMs, entry.nextAfter = positions[slot], entry.ceilingMs + 1, '0'
+    entry.position = positions[slot]
+    entry.nextFloorMs, entry.nextAfter = entry.ceilingMs + 1, '0'
     -- A holder that released has stopped for good, so the next one gets its range too, for ticks after its last ID.
     if entry.token == RELEASED and tonumber(entry.lastUsed) < nowMs then
       entry.nextFloorMs, entry.nextAfter = math.min(entry.floorMs, entry.ceilingMs + 1), entry.lastUsed

@@ -11,8 +11,8 @@ const TURN_LIMIT_MS = 100;
 /** When the last turn starts, and when each of its boots ends. */
 let turnStart = Promise.resolve();
 let bootEnds: Promise<void>[] = [];
-/** How many turns must end before it starts. */
-let aheadCount = 0;
+/** The same start, but within a limit. The boots of a turn share it, unless one has less patience. */
+let wait: { end: Promise<void>; limitMs: number } | undefined;
 
 /**
  * A boot stops waiting for its turn while half of its timeout is left. One that is aborted starts at once, since it is the
@@ -24,20 +24,16 @@ export function bootInTurn<Result>(
 ): Promise<Result> {
   if (bootEnds.length === BOOTS_AT_ONCE) addTurn();
   const limitMs = claimTimeoutMs / 2;
-  const mayTakeTooLong = aheadCount * TURN_LIMIT_MS > limitMs;
-  const turn = mayTakeTooLong ? withTimeout(turnStart, { limitMs, onTimeout: ignore }) : turnStart;
-  const done = untilAborted(turn, signal).then(boot, boot);
+  if (!wait || limitMs < wait.limitMs) wait = { end: withTimeout(turnStart, { limitMs, onTimeout: ignore }), limitMs };
+  const done = untilAborted(wait.end, signal).then(boot, boot);
   bootEnds.push(done.then(ignore, ignore));
   return done;
 }
 
 function addTurn(): void {
-  const allEnded = Promise.all(bootEnds);
-  aheadCount++;
-  turnStart = turnStart.then(async () => {
-    await withTimeout(allEnded, { limitMs: TURN_LIMIT_MS, onTimeout: ignore });
-    aheadCount--;
-  });
+  const allEnded = Promise.all(bootEnds).then(ignore);
+  turnStart = turnStart.then(() => withTimeout(allEnded, { limitMs: TURN_LIMIT_MS, onTimeout: ignore }));
+  wait = undefined;
   bootEnds = [];
 }
 

@@ -56,8 +56,9 @@ export class Events {
   }
 
   emit<N extends Name>(name: N, event: GeneratorEvents[N]): void {
-    if (this.backlog) this.backlog.push(() => this.emit(name, event));
-    else if (this.isHeard(name)) deliverSoon(() => this.emitter.emit(name, event));
+    const deliver = () => this.emitter.emit(name, event);
+    if (this.backlog) this.backlog.push(deliver);
+    else deliverSoon(deliver);
   }
 
   emitSlots(name: 'claimed' | 'lost' | 'released', layout: Layout, slots: readonly number[]): void {
@@ -70,8 +71,7 @@ export class Events {
   }
 
   open(): void {
-    const backlog = this.backlog ?? [];
+    for (const deliver of this.backlog ?? []) deliverSoon(deliver);
     this.backlog = undefined;
-    for (const emit of backlog) emit();
   }
 }

@@ -1,6 +1,6 @@
 const ZERO = 48;
 const LONG_DIGITS = 19;
-/** From this high word up to 2^63, IDs have 18 or 19 digits. With 22 bits below the time, that is an epoch's first year to its 69th. */
+/** From this high word up to 2^63, IDs have 18 or 19 digits. With 22 bits below the time, that is an epoch's first year to its 70th. */
 const FIRST_LONG_HIGH = Math.ceil(1e17 / 2 ** 32);
 
 type Place = 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16 | 17 | 18;
@@ -11,8 +11,8 @@ type Codes = Buffer & Record<Place, number>;
  * as on paper. `high` and `low` are an ID's signed 32-bit words.
  */
 export class DecimalWriter {
-  /** Of the ID that it remembers, which at first is 2^60. */
-  private readonly codes = Buffer.from('1152921504606846976') as Codes;
+  /** Of the ID that it remembers, which at first is 2^60. `Buffer.from` would share memory with the rest of the program. */
+  private readonly codes = Buffer.alloc(LONG_DIGITS, '1152921504606846976') as Codes;
   private high = 1 << 28;
   private low = 0;
 

@@ -47,6 +47,16 @@ test('a boot does not wait for its turn beyond half of its timeout', async () =>
   await waitFor('every boot to start', () => startedCount === 320);
 });
 
+test('nor does it when a busy event loop makes each turn late', async () => {
+  let startedCount = 0;
+  const hang = () => new Promise(() => startedCount++);
+  times(192, () => bootInTurn(hang, PATIENT));
+  const busy = setInterval(() => nodeSystem.block(400), 1);
+  const boot = bootInTurn(async () => startedCount, { claimTimeoutMs: 1500 });
+  expect(await boot.finally(() => clearInterval(busy))).toBeLessThan(160);
+  await waitFor('every boot to start', () => startedCount === 192);
+});
+
 test('the wait for a turn counts against the timeout', async () => {
   const silent = { claim: () => new Promise(() => {}), release: async () => {}, close() {} };
   const claimTimeoutMs = 3_600_000;

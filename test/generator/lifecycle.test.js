@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { emptyLedger } from '../../src/backends/ledger/ledger.js';
 import { decode } from '../../src/index.js';
+import { createTestGenerator } from '../../src/testing.js';
 import { failure } from './errors.js';
 import { createWorld } from './virtual.js';
 
@@ -20,6 +21,15 @@ test('events from the boot reach listeners that were added right after it', asyn
     ['released', slot],
   ]);
   expect(() => ids.on('error', () => {})).toThrow(failure('INVALID_OPTION', /Unknown event/));
+});
+
+test('a listener that is added just after close() still hears of the release', async () => {
+  const ids = createTestGenerator();
+  const closing = ids.close();
+  const released = [];
+  ids.on('released', (event) => released.push(event));
+  await closing;
+  expect(released).toHaveLength(1);
 });
 
 test('the first boot waits 4 s whatever claimTimeoutMs says, and the next one takes one claim', async () => {

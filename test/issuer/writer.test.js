@@ -142,6 +142,18 @@ describe('any mix of next, nextString and fill equals the BigInt formula', () =>
   });
 });
 
+test('decimal text stays right when other code wipes the memory that small Buffers share', () => {
+  const before = Buffer.from('secret');
+  const decimal = new DecimalWriter();
+  const after = Buffer.from('secret');
+  const pools = [before, after].map(({ buffer }) => new Uint8Array(buffer));
+  const saved = pools.map((pool) => pool.slice());
+  for (const pool of pools) pool.fill(0);
+  const text = decimal.writeNeighbour(1 << 28, 1);
+  for (const [index, pool] of pools.entries()) pool.set(saved[index]);
+  expect(text).toBe(String(2n ** 60n + 1n));
+});
+
 test('decimal text is right whatever ID came before', () => {
   const anchors = fc.oneof(
     fc.bigInt({ min: 0n, max: 2n ** 64n - 1n }),

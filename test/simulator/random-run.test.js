@@ -27,7 +27,7 @@ test('a seed gives the same events, whatever ran before it', async () => {
 test.each([
   [
     'duplicate',
-    ['lua/claim.lua', 'entry.expiresAtMs >= nowMs', 'false'],
+    ['lua/claim.lua', 'elseif expiresAtMs >= nowMs', 'elseif false'],
     ['lua/claim.lua', '= entry.ceilingMs + 1,', '= 0,'],
   ],
   ['overlap', ['lua/claim.lua', 'fenceMs = math.max(fenceMs, forgottenUntilMs)\n', '']],

@@ -85,6 +85,8 @@ function standInFor(backend: Backend): Grantor {
  * after a small rollback of the clock, which a boot waits out too.
  */
 function freeInMsOf(granted: Granted | undefined): number {
-  const waitedOutMs = granted?.busyForMs.filter((eachMs) => eachMs <= ROLLBACK_LIMIT_MS) ?? [];
-  return waitedOutMs.reduce((longestMs, eachMs) => Math.max(longestMs, eachMs), HORIZON_MS) + MARGIN_MS;
+  const busyForMs = granted?.busyForMs ?? [];
+  const isAnyWaitedOut = busyForMs.some((eachMs) => eachMs <= ROLLBACK_LIMIT_MS);
+  const furthestMs = busyForMs.reduce((longestMs, eachMs) => Math.max(longestMs, eachMs), HORIZON_MS);
+  return (isAnyWaitedOut ? Math.min(furthestMs, ROLLBACK_LIMIT_MS) : HORIZON_MS) + MARGIN_MS;
 }

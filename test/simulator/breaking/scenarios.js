@@ -181,9 +181,13 @@ export const pinOverruledLate = {
     pod.pause();
     stage.redis.flush();
     const newcomer = stage.boot({ epochShiftMs: 7000 });
-    await stage.wait(3010);
+    // The pause puts a claim just before the fence, whatever the jitter of its heartbeats.
+    await stage.wait(2000);
+    newcomer.pause();
+    await stage.wait(1800);
     newcomer.link(stage.redis).replyDelayMs = 1500;
-    await stage.wait(900);
+    newcomer.resume();
+    await stage.wait(110);
     pod.resume();
   },
 };
