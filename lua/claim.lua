@@ -140,6 +140,11 @@ local function entryOf(slot)
   entries[slot] = entries[slot] or readEntry(slot, stored[positions[slot]])
   return entries[slot]
 end
+local function holdOf(slot)
+  local entry = entries[slot]
+  if entry then return entry.token, entry.ceilingMs, entry.expiresAtMs end
+  return readHold(stored[positions[slot]])
+end
 
 local witnessedMs, disputedSlots = 0, {}
 for slot, floor, ceiling, knownHalf, wonAt in string.gmatch(knownRanges, '(%d+) (%d+) (%d+) (%a+) (%d+) ') do
@@ -182,7 +187,7 @@ end
 -- 7. A slot can be taken if it is the caller's own, or if its lease has ended.
 local own, free, busyForMs = {}, {}, {}
 for _, slot in ipairs(slots) do
-  local heldBy, ceilingMs, expiresAtMs = readHold(stored[positions[slot]])
+  local heldBy, ceilingMs, expiresAtMs = holdOf(slot)
   if heldBy == token then
     local entry = entryOf(slot)
     entry.nextFloorMs, entry.nextAfter = entry.floorMs, entry.after
