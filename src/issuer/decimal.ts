@@ -35,7 +35,8 @@ export class DecimalWriter {
     this.low = low;
     for (let place = LONG_DIGITS - 1; carry !== 0; place--) {
       const sum = (codes[place] as number) - ZERO + carry;
-      carry = sum >= 0 && sum < 10 ? 0 : Math.floor(sum / 10) | 0;
+      // This rounds down as `Math.floor` would, but in whole numbers, which is faster.
+      carry = ((sum < 0 ? sum - 9 : sum) / 10) | 0;
       codes[place] = ZERO + sum - carry * 10;
     }
     return codes[0] === ZERO ? textOf18(codes) : textOf19(codes);
