@@ -28,8 +28,7 @@ export class Boot {
   private failingSinceMs: number | undefined;
   private skewedSinceMs: number | undefined;
   private hasToldOfFailure = false;
-  private cancelDeadline = () => {};
-  private readonly cancelFirstClaimNotice: () => void;
+  private cancelTimer = () => {};
 
   /** `onFailing` is called once, with the reason, if the boot goes on failing. */
   constructor(
@@ -41,11 +40,9 @@ export class Boot {
   ) {
     const { signal } = settings;
     const abort = () => this.settle(signal?.reason);
-    this.cancelFirstClaimNotice = system.setTimer(() => this.tellOfFailure(), QUIET_FIRST_CLAIM_MS);
     this.done = new Promise((resolve, reject) => {
       this.settle = (error) => {
-        this.cancelDeadline();
-        this.cancelFirstClaimNotice();
+        this.cancelTimer();
         signal?.removeEventListener('abort', abort);
         if (error === undefined) resolve();
         else reject(error);
@@ -53,12 +50,13 @@ export class Boot {
     });
     signal?.addEventListener('abort', abort);
     this.failingSinceMs = startMs;
-    this.setDeadline();
+    const timeLeftMs = startMs + settings.claimTimeoutMs - system.monotonicMs();
+    if (timeLeftMs <= QUIET_FIRST_CLAIM_MS) this.setDeadline();
+    else this.cancelTimer = system.setTimer(() => this.afterSilence(), QUIET_FIRST_CLAIM_MS);
     if (signal?.aborted) abort();
   }
 
   afterClaim(): void {
-    this.cancelFirstClaimNotice();
     const { problem, holdup, slots, clock, isRunning } = this.lease;
     const nowMs = this.system.monotonicMs();
     this.skewedSinceMs = problem?.code === 'CLOCK_SKEW' ? (this.skewedSinceMs ?? nowMs) : undefined;
@@ -73,6 +71,11 @@ export class Boot {
     else if (outOfEpoch) this.settle(outOfEpoch);
     else if (isRunning) this.settle();
     else this.goOnWaiting(nowMs);
+  }
+
+  private afterSilence(): void {
+    this.setDeadline();
+    this.tellOfFailure();
   }
 
   private goOnWaiting(nowMs: number): void {
@@ -101,8 +104,8 @@ export class Boot {
       const { code, problem, remedy, cause } = this.reason();
       this.settle(new SlotflakeError(code, `${problem} Gave up after ${limit}.`, { remedy, cause }));
     };
-    this.cancelDeadline();
-    this.cancelDeadline = this.system.setTimer(giveUp, Math.max(0, deadlineMs - this.system.monotonicMs()));
+    this.cancelTimer();
+    this.cancelTimer = this.system.setTimer(giveUp, Math.max(0, deadlineMs - this.system.monotonicMs()));
   }
 
   private reason(): SlotflakeError {

@@ -1,7 +1,6 @@
 import type { Granted } from '../backends/claim.js';
 import { rollbackMsOf } from '../protocol/fence.js';
-import { type Grant, isEmpty } from '../protocol/grant.js';
-import { groupBy } from '../shared/group.js';
+import { type Grant, isEmpty, slotsOf } from '../protocol/grant.js';
 
 // What a reply shows about why it falls short. None of this bears on uniqueness.
 
@@ -10,15 +9,16 @@ export type Holdup = 'fence' | 'blind' | 'halves';
 
 export function holdupOf({ grants, nowMs, isBlind, hasOpposedHalves }: Granted): Holdup | undefined {
   if (hasOpposedHalves) return 'halves';
-  const hasBegun = (grant: Grant) => !isEmpty(grant) && grant.floorMs <= nowMs;
-  if (bySlot(grants).every((ranges) => ranges.some(hasBegun))) return undefined;
+  const usable = grants.filter((grant) => !isEmpty(grant) && grant.floorMs <= nowMs);
+  if (slotsOf(usable).length === slotsOf(grants).length) return undefined;
   return isBlind ? 'blind' : 'fence';
 }
 
-/** From when every slot's range has begun. */
+/** From when every slot's range has begun. A quorum may grant several on one slot. */
 export function opensAtMs(grants: readonly Grant[]): number {
-  const floorsMs = bySlot(grants).map((ranges) => Math.min(...ranges.map((range) => range.floorMs)));
-  return Math.max(0, ...floorsMs);
+  const floorsMs = new Map<number, number>();
+  for (const { slot, floorMs } of grants) floorsMs.set(slot, Math.min(floorMs, floorsMs.get(slot) ?? floorMs));
+  return Math.max(0, ...floorsMs.values());
 }
 
 /** How far ahead of the clock the reply found stored times, if that shows that the clock was set back. Else 0. */
@@ -29,9 +29,4 @@ export function storedAheadMs({ sinceLastClaimMs, busyForMs }: Granted): number 
 /** False only if the search saw the whole pool, and no slot there will come free when its holder stops. */
 export function mayComeFree({ hasSeenWholePool, busyForMs }: Granted): boolean {
   return !hasSeenWholePool || busyForMs.some((aheadMs) => rollbackMsOf(aheadMs) === 0);
-}
-
-/** A quorum may grant several ranges on one slot. */
-function bySlot(grants: readonly Grant[]): Grant[][] {
-  return [...groupBy(grants, (grant) => grant.slot).values()];
 }

@@ -1,27 +1,29 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomFillSync } from 'node:crypto';
 import { closeSync, openSync, readSync } from 'node:fs';
 
-const SIZE = 16;
-/** Of base64, which hold 132 bits. */
-const TOKEN_CHARACTERS = 22;
+/** Two views of one token. */
+const words = new BigUint64Array(2) as BigUint64Array & Record<0 | 1, bigint>;
+const bytes = Buffer.from(words.buffer);
 
 /**
  * Text that no other process draws, not even a clone of the same memory snapshot. Clones share OpenSSL's random state,
- * so `randomUUID` alone repeats in them. The kernel's randomness and the clocks do not.
+ * so `randomUUID` repeats in them. Their tokens differ if the kernel's randomness does, or if either clock does.
  */
 export function uniqueToken(): string {
-  const seed = `${randomUUID()} ${process.hrtime.bigint()} ${Date.now()} ${process.pid}`;
-  return createHash('sha256').update(seed).update(kernelBytes()).digest('base64url').slice(0, TOKEN_CHARACTERS);
+  drawBytes();
+  words[0] ^= process.hrtime.bigint();
+  words[1] ^= BigInt(Math.floor(Date.now()));
+  return bytes.toString('base64url');
 }
 
-/** Zeros where there is no such device, as on Windows. */
-function kernelBytes(): Buffer {
-  const bytes = Buffer.alloc(SIZE);
+function drawBytes(): void {
   let descriptor: number | undefined;
   try {
     descriptor = openSync('/dev/urandom', 'r');
-    readSync(descriptor, bytes);
-  } catch {}
+    readSync(descriptor, bytes, 0, bytes.length, null);
+  } catch {
+    // There is no such device on Windows.
+    randomFillSync(bytes);
+  }
   if (descriptor !== undefined) closeSync(descriptor);
-  return bytes;
 }

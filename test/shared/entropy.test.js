@@ -2,14 +2,21 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { nodeSystem } from '../../src/shared/system.js';
 
 const kernel = vi.hoisted(() => ({ isMissing: false }));
+const openSsl = vi.hoisted(() => ({ isCloned: true }));
 
 // As in the clones of one memory snapshot, where each call gives what it gives in every other clone.
-vi.mock('node:crypto', async (original) => ({ ...(await original()), randomUUID: () => 'the same' }));
+vi.mock('node:crypto', async (original) => {
+  const crypto = await original();
+  return { ...crypto, randomFillSync: (bytes) => (openSsl.isCloned ? bytes.fill(7) : crypto.randomFillSync(bytes)) };
+});
 vi.mock('node:fs', async (original) => {
   const fs = await original();
   return { ...fs, openSync: (path, flags) => fs.openSync(kernel.isMissing ? '/no/such/device' : path, flags) };
 });
-afterEach(() => vi.restoreAllMocks());
+afterEach(() => {
+  vi.restoreAllMocks();
+  openSsl.isCloned = true;
+});
 
 function expectAllDifferent() {
   vi.spyOn(Math, 'random').mockReturnValue(0.5);
@@ -23,7 +30,24 @@ test("clones whose clocks are equal too are told apart by the kernel's randomnes
   expectAllDifferent();
 });
 
-test('where the kernel gives none, they are told apart by their clocks', () => {
+test('where the kernel gives none, they are told apart by their monotonic clocks', () => {
+  vi.spyOn(Date, 'now').mockReturnValue(1);
   kernel.isMissing = true;
+  expectAllDifferent();
+});
+
+test('or by their wall clocks', () => {
+  let wallMs = 0;
+  vi.spyOn(Date, 'now').mockImplementation(() => wallMs++);
+  vi.spyOn(process.hrtime, 'bigint').mockReturnValue(1n);
+  kernel.isMissing = true;
+  expectAllDifferent();
+});
+
+test('where the kernel gives none, processes with equal clocks differ by their own random state', () => {
+  vi.spyOn(Date, 'now').mockReturnValue(1);
+  vi.spyOn(process.hrtime, 'bigint').mockReturnValue(1n);
+  kernel.isMissing = true;
+  openSsl.isCloned = false;
   expectAllDifferent();
 });
