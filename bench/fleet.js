@@ -35,7 +35,7 @@ export async function run({ redis }) {
       atMost('Commands a second for each generator', full.load.commandsPerSecond / FULL_POOL.size, 3.7, ''),
       atMost('10,000 generators boot at once, on four connections', huge.bootMs / 1000, 3, ' s'),
       measured('Their heartbeats, of a Redis core', huge.load.cpuPercent, '%'),
-      measured("The same boots on a namespace's first day", young.bootMs / 1000, ' s'),
+      atMost("The same boots on a namespace's first day", young.bootMs / 1000, 3, ' s'),
       atMost('Generators that went stale or lost a slot', troubledCount, 0, ''),
     ],
   };

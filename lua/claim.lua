@@ -97,6 +97,10 @@ if isMissing then
   createdMs = nowMs
   set('created', now)
 end
+if endsYouth then
+  createdMs = 0
+  set('created', '0')
+end
 
 -- 4. Take the half that the last server process did not have, since that process may still be granting.
 local ownHalf, halfGeneration, halfProcess = string.match(storedHalf, '^(%a+) (%S+) (%S+)$')
@@ -196,7 +200,7 @@ for _, slot in ipairs(slots) do
     local aheadMs = ceilingMs - nowMs
     if aheadMs <= (busyForMs[1] or aheadMs) then busyForMs[1] = aheadMs end
     if aheadMs >= (busyForMs[2] or aheadMs) then busyForMs[2] = aheadMs end
-  else
+  elseif mayBeChosen(slot, #free) then
     local entry = entryOf(slot)
     entry.position = positions[slot]
     entry.nextFloorMs, entry.nextAfter = entry.ceilingMs + 1, '0'

@@ -204,6 +204,7 @@ export class Lease {
       blindLeaseMs,
       slots: this.slots,
       slotsByAge: undefined,
+      endsYouth: undefined,
       wantedCount: slotCount,
       leastCount: 0,
       spareFromSlot: undefined,

@@ -58,7 +58,8 @@ export class Member implements Coordinator {
     for (const batch of this.afterUnanswered(batches)) {
       this.unanswered = batch;
       const slots = held.concat(this.free.concat(batch.slots).filter((slot) => !avoided?.has(slot)));
-      const reply = await this.ask({ ...request, slots, slotsByAge: batch.slotsByAge, leastCount, spareFromSlot });
+      const { slotsByAge, endsYouth } = batch;
+      const reply = await this.ask({ ...request, slots, slotsByAge, endsYouth, leastCount, spareFromSlot });
       this.unanswered = undefined;
       if (reply.outcome !== 'granted') return reply;
       replies.push(reply);

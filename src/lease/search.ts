@@ -13,7 +13,7 @@ export interface Pool {
 }
 
 /** The slots that one call offers. */
-export type Batch = Pick<ClaimRequest, 'slots' | 'slotsByAge'>;
+export type Batch = Pick<ClaimRequest, 'slots' | 'slotsByAge' | 'endsYouth'>;
 
 type SlotTest = (slot: number) => boolean;
 
@@ -26,6 +26,8 @@ const WIDENING_FACTOR = 8;
 const SMALL_POOL_SIZE = 1024;
 /** In a larger one, that would cost each boot hundreds of calls. This many busy slots at random must do instead. */
 const CROWDED_SPARE_COUNT = 47;
+/** A pod makes one such look for each slot that it wants, up to this many. They are enough if one slot in five is free. */
+const MAX_CROWDED_LOOKS = 6;
 /** The most slots that one call looks through, which takes a server under half a millisecond. */
 const SWEEP_COUNT = 128;
 /** One slot in four is a starter slot, so this leaves room for bad luck. */
@@ -80,7 +82,10 @@ export class SlotSearch {
     if (readAgeMs() === undefined) {
       yield { slots: [], slotsByAge: { young: forYoung.next().value, old: forOld.next().value } };
     }
-    for (const slots of (readAgeMs() as number) < YOUNG_FOR_MS ? forYoung : forOld) yield { slots };
+    const isYoung = (readAgeMs() as number) < YOUNG_FOR_MS;
+    // Once a pod has to leave the starter slots, they keep no fleet apart, and thousands more would search them in vain.
+    const mayEndYouth = isYoung && size > SMALL_POOL_SIZE;
+    for (const slots of isYoung ? forYoung : forOld) yield { slots, endsYouth: mayEndYouth && slots.some(isOther) };
     this.sweepFrom = this.draw(size);
   }
 
@@ -90,7 +95,7 @@ export class SlotSearch {
     const isLarge = size > SMALL_POOL_SIZE;
     for (const isOfKind of kinds) {
       if (size > SWEEP_COUNT) yield* this.fromEachWindow(wantedCount, isOfKind);
-      if (isLarge) yield* unlessEmpty(this.sample(0, size, wantedCount + CROWDED_SPARE_COUNT, isOfKind));
+      if (isLarge) yield* this.fromWholePool(wantedCount, isOfKind);
       else yield* this.sweep(this.draw(size), isOfKind);
     }
     if (isLarge) yield* this.sweep(this.draw(size), (slot) => slot !== lastSlot);
@@ -110,6 +115,12 @@ export class SlotSearch {
       slots.push(...this.sample(from, to, wantedCount + WIDER_SPARE_COUNT, isOfKind));
     }
     yield* unlessEmpty(slots);
+  }
+
+  private *fromWholePool(wantedCount: number, isOfKind: SlotTest): Generator<number[]> {
+    for (let look = 0; look < Math.min(wantedCount, MAX_CROWDED_LOOKS); look++) {
+      yield* unlessEmpty(this.sample(0, this.pool.size, wantedCount + CROWDED_SPARE_COUNT, isOfKind));
+    }
   }
 
   /** Scattered slots, and maybe fewer than `count`. `from` and `to` count within the pool. */

@@ -106,6 +106,7 @@ function drawCall(random, nowMs, known, { layout: pinned }) {
     blindLeaseMs: 4000,
     slots,
     slotsByAge: random.chance(0.3) ? { young: [4, 3, 5], old: [6, 6] } : undefined,
+    endsYouth: random.chance(0.02),
     spareFromSlot: wantedCount === slots.length ? undefined : random.pick([undefined, 2]),
     known: slots.flatMap((slot) => known.get(`${token} ${slot}`) ?? []),
     wantedCount,

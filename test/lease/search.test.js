@@ -10,6 +10,7 @@ import { Random } from '../simulator/random.js';
 
 const DAY_MS = 86_400_000;
 const POOL = { first: 0, size: 1024, stride: 1, lastSlot: 1023 };
+const LARGE_POOL = { first: 0, size: 4096, stride: 1, lastSlot: 4095 };
 
 /** Pods on one ledger, whose clock stands still. */
 function namespaceOfAge(ageMs) {
@@ -18,7 +19,7 @@ function namespaceOfAge(ageMs) {
   ledger.createdMs = nowMs - ageMs;
   const system = { ...nodeSystem, random: () => random.fraction() };
 
-  return async function boot(pool = POOL) {
+  return async function boot(pool = POOL, wantedCount = 1) {
     let callCount = 0;
     const backend = {
       usualSlotCount: 1024,
@@ -27,8 +28,8 @@ function namespaceOfAge(ageMs) {
         return claim({ ledger, records: [], nowMs }, request);
       },
     };
-    const { grants } = await new Member(backend, pool, system).claim(searchRequest({ wallMs: nowMs }));
-    return { slot: grants[0]?.slot, callCount };
+    const { grants } = await new Member(backend, pool, system).claim(searchRequest({ wallMs: nowMs, wantedCount }));
+    return { slot: grants[0]?.slot, slots: grants.map((grant) => grant.slot), callCount };
   };
 }
 
@@ -52,7 +53,7 @@ test.for([0, DAY_MS])(
     const boot = namespaceOfAge(ageMs);
     const fixed = (first) => ({ ...POOL, first, size: 1 });
     for (const pool of [fixed(0), fixed(1), fixed(1023), POOL, { ...POOL, first: 7, size: 32, stride: 32 }]) {
-      expect(await boot(pool)).toEqual({ slot: expect.any(Number), callCount: 1 });
+      expect(await boot(pool)).toMatchObject({ slot: expect.any(Number), callCount: 1 });
     }
   },
 );
@@ -63,6 +64,25 @@ test('rivals offer different slots, so few boots need a second call while a larg
   let longBootCount = 0;
   for (let pod = 0; pod < 6000; pod++) if ((await boot(pool)).callCount > 1) longBootCount++;
   expect(longBootCount).toBeLessThan(10);
+});
+
+test.for([1, 2, 16, 200])('pods with %i slots each keep to starter slots in a fifth of a large pool', async (count) => {
+  const boot = namespaceOfAge(0);
+  const slots = [];
+  while (slots.length + count <= LARGE_POOL.size / 5) slots.push(...(await boot(LARGE_POOL, count)).slots);
+  expect(slots.filter((slot) => !isStarterSlot(slot))).toEqual([]);
+});
+
+test('once a pod has had to leave the starter slots of a large pool, a boot takes one call again', async () => {
+  const boot = namespaceOfAge(0);
+  while (isStarterSlot((await boot(LARGE_POOL)).slot));
+  for (let pod = 0; pod < 100; pod++) expect((await boot(LARGE_POOL)).callCount).toBe(1);
+});
+
+test('a small pool that runs out of starter slots leaves the namespace young', async () => {
+  const boot = namespaceOfAge(0);
+  while (isStarterSlot((await boot({ ...POOL, size: 32 })).slot));
+  expect(isStarterSlot((await boot()).slot)).toBe(true);
 });
 
 test('the clones of a memory snapshot draw the same numbers, and yet offer different slots', () => {

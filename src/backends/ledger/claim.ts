@@ -22,6 +22,7 @@ export function claim(step: Step, request: ClaimRequest): ClaimReply {
   ledger.format = FORMAT;
   ledger.seenMs = nowMs;
   if (isMissing) ledger.createdMs = nowMs;
+  if (request.endsYouth) ledger.createdMs = 0;
 
   // 4. Take the half that the last server process did not have.
   const half = takeHalf(step);

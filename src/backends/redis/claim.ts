@@ -67,9 +67,11 @@ export function claimArguments(request: ClaimRequest, seat: Seat, term: Term): (
 
 /** As lua/choose.lua reads it. */
 function choiceOf(request: ClaimRequest): (string | number)[] {
-  const { slots, slotsByAge, wantedCount, leastCount, spareFromSlot = Number.MAX_SAFE_INTEGER } = request;
-  if (!slotsByAge && wantedCount === slots.length && leastCount === 0) return [];
-  return [wantedCount, leastCount, spareFromSlot, slotsByAge?.young.join(' ') ?? '', slotsByAge?.old.join(' ') ?? ''];
+  const { slots, slotsByAge, endsYouth, wantedCount, leastCount, spareFromSlot = Number.MAX_SAFE_INTEGER } = request;
+  if (!slotsByAge && !endsYouth && wantedCount === slots.length && leastCount === 0) return [];
+  const youngSlots = slotsByAge?.young.join(' ') ?? '';
+  const oldSlots = slotsByAge?.old.join(' ') ?? '';
+  return [wantedCount, leastCount, spareFromSlot, youngSlots, oldSlots, endsYouth ? '1' : '0'];
 }
 
 export function readClaimReply(raw: unknown): ClaimReply {

@@ -423,6 +423,16 @@ const STARTER_SLOTS = [
     quorum('{ ageMs, avoided }', '{ avoided }'),
   ),
   availabilityRule(
+    'Starter slots: a namespace that outgrows them is old',
+    starter.largePoolIsOutgrown,
+    claim("set('created', '0')", ''),
+  ),
+  rule(
+    'Starter slots: but not for a small pool',
+    starter.smallPoolIsOutgrown,
+    search('isYoung && size > SMALL_POOL_SIZE', 'isYoung'),
+  ),
+  availabilityRule(
     "Starter slots: the layout's last slot comes last",
     starter.lastSlotIsLeftAlone,
     search('slot !== lastSlot && !isStarterSlot(slot)', '!isStarterSlot(slot)'),

@@ -1,12 +1,13 @@
 // Scenarios with two fleets whose coordinators know nothing of each other.
 import { RedisServer } from '../redis-server.js';
 
+const DAY_MS = 86_400_000;
 /** Of these, only slot 0 is a starter slot. Slot 3 is the layout's last. */
 const POOL = { machineBits: 2, slotRange: [0, 1] };
 
 /** Every member is in use, and has no record of when it began. So it is old. */
-async function oldNamespace(stage) {
-  (await stage.running({ ...POOL, isIdle: true })).close();
+async function oldNamespace(stage, pool = POOL) {
+  (await stage.running({ ...pool, isIdle: true })).close();
   await stage.wait(10);
   for (const { name } of stage.servers) stage.world.vm.command(name, ['HDEL', stage.world.keys.hash, 'created']);
 }
@@ -32,6 +33,29 @@ export const oneMemberIsYoung = {
     stage.world.vm.command(stage.redis.name, ['HSET', stage.world.keys.hash, 'created', nowMs]);
     await stage.running(POOL);
     bootOnAnEmptyServer(stage);
+  },
+};
+
+/** In the new fleet, one service outgrows a small pool of its own. The other still keeps off the old fleet's slot. */
+export const smallPoolIsOutgrown = {
+  async play(stage) {
+    const pool = { ...POOL, machineBits: 3 };
+    await oldNamespace(stage, pool);
+    await stage.running(pool);
+    const members = [new RedisServer(stage.world, 'empty one')];
+    for (let pod = 0; pod < 2; pod++) await stage.running({ ...pool, slotRange: [2, 3], members });
+    stage.boot({ ...pool, members });
+  },
+};
+
+/** The first pod wants more slots than the pool has starter slots. */
+export const largePoolIsOutgrown = {
+  async play(stage) {
+    const pool = { machineBits: 11, slotRange: [0, 1099], isIdle: true };
+    (await stage.running({ ...pool, slotCount: 300 })).close();
+    await stage.wait(10);
+    const pod = await stage.running(pool);
+    stage.expect('the next pod finds the namespace old', pod.lastReply.ageMs > DAY_MS);
   },
 };
 
