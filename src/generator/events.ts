@@ -71,7 +71,9 @@ export class Events {
   }
 
   open(): void {
-    for (const deliver of this.backlog ?? []) deliverSoon(deliver);
+    // Most generators have none, and a microtask costs a boot more than this look.
+    const hasListeners = this.emitter.eventNames().length > 0;
+    if (hasListeners) for (const deliver of this.backlog ?? []) deliverSoon(deliver);
     this.backlog = undefined;
   }
 }

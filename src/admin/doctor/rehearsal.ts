@@ -9,7 +9,7 @@ import type { Coordinator } from '../../lease/coordinator.js';
 import { Lease } from '../../lease/lease.js';
 import { coordinatorOver } from '../../lease/open.js';
 import { opensAtMs } from '../../lease/reading.js';
-import { HORIZON_MS, MARGIN_MS, ROLLBACK_LIMIT_MS } from '../../protocol/constants.js';
+import { HORIZON_MS, MARGIN_MS } from '../../protocol/constants.js';
 import { epochError } from '../../protocol/epoch.js';
 import type { SlotflakeError } from '../../shared/errors.js';
 import { nodeSystem } from '../../shared/system.js';
@@ -82,11 +82,9 @@ function standInFor(backend: Backend): Grantor {
 
 /**
  * How long the slots that were busy would take to come free, if their holders have died. A ceiling lies beyond the horizon
- * after a small rollback of the clock, which a boot waits out too.
+ * after a small rollback of the clock, which a boot waits out too. A large one is another error.
  */
 function freeInMsOf(granted: Granted | undefined): number {
   const busyForMs = granted?.busyForMs ?? [];
-  const isAnyWaitedOut = busyForMs.some((eachMs) => eachMs <= ROLLBACK_LIMIT_MS);
-  const furthestMs = busyForMs.reduce((longestMs, eachMs) => Math.max(longestMs, eachMs), HORIZON_MS);
-  return (isAnyWaitedOut ? Math.min(furthestMs, ROLLBACK_LIMIT_MS) : HORIZON_MS) + MARGIN_MS;
+  return busyForMs.reduce((longestMs, eachMs) => Math.max(longestMs, eachMs), HORIZON_MS) + MARGIN_MS;
 }

@@ -38,6 +38,10 @@ type GrantedRow = [
   ...grantRows: unknown[],
 ];
 
+/** Where the grants begin in a `GrantedRow`, and how many items each takes. */
+const FIRST_GRANT_INDEX = 8;
+const GRANT_LENGTH = 4;
+
 export function claimArguments(request: ClaimRequest, seat: Seat, term: Term): (string | number)[] {
   const { token, holder, layout } = request;
   let known = '';
@@ -82,8 +86,8 @@ export function readClaimReply(raw: unknown): ClaimReply {
   const { 1: nowMs, 2: sinceLastClaimMs, 3: ageMs, 4: memberId, 5: generation, 6: half, 7: alsoFound } = row;
   const { 0: busyForMs, 1: free, 2: disputed } = alsoFound || [[], [], []];
   const grants: Grant[] = [];
-  for (let index = 8; index < row.length; index += 4) {
-    const { 0: slot, 1: floorMs, 2: ceilingMs, 3: after } = row.slice(index, index + 4) as GrantRow;
+  for (let index = FIRST_GRANT_INDEX; index < row.length; index += GRANT_LENGTH) {
+    const { 0: slot, 1: floorMs, 2: ceilingMs, 3: after } = row.slice(index, index + GRANT_LENGTH) as GrantRow;
     grants.push({ slot: Number(slot), floorMs, ceilingMs, half, afterMs: Number(after) });
   }
   return {
