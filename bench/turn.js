@@ -12,7 +12,7 @@ export async function run({ redis }) {
     ...['slotflake', ...PEERS, 'crypto.randomUUID'].map((name) => ({ name, form: 'string', redis: url })),
     { name: 'slotflake', form: 'promise', redis: url },
   ];
-  const results = (await race('turn', contenders, { heats: 2, samplesPerHeat: 3 })).map(withTimes);
+  const results = (await race('turn', contenders, { heats: 4, samplesPerHeat: 3 })).map(withTimes);
   const timeOf = (field, form, ...names) => {
     const entrants = results.filter((result) => result.form === form && names.includes(result.name));
     return Math.min(...entrants.map((result) => result[field]));

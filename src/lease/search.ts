@@ -24,10 +24,9 @@ const WIDER_SPARE_COUNT = 3;
 const WIDENING_FACTOR = 8;
 /** A pool up to this size is searched slot by slot before a pod takes the other kind. */
 const SMALL_POOL_SIZE = 1024;
-/** In a larger one, that would cost each boot hundreds of calls. This many busy slots at random must do instead. */
+/** In a larger one, that would take hundreds of calls. These few, at random, are enough if one slot in five is free. */
+const CROWDED_CALL_COUNT = 6;
 const CROWDED_SPARE_COUNT = 47;
-/** A pod makes one such look for each slot that it wants, up to this many. They are enough if one slot in five is free. */
-const MAX_CROWDED_LOOKS = 6;
 /** The most slots that one call looks through, which takes a server under half a millisecond. */
 const SWEEP_COUNT = 128;
 /** One slot in four is a starter slot, so this leaves room for bad luck. */
@@ -83,8 +82,8 @@ export class SlotSearch {
       yield { slots: [], slotsByAge: { young: forYoung.next().value, old: forOld.next().value } };
     }
     const isYoung = (readAgeMs() as number) < YOUNG_FOR_MS;
-    // Once a pod has to leave the starter slots, they keep no fleet apart, and thousands more would search them in vain.
-    const mayEndYouth = isYoung && size > SMALL_POOL_SIZE;
+    // Once all the layout's starter slots are taken, they keep no fleet apart, and later boots would search them in vain.
+    const mayEndYouth = isYoung && size > SMALL_POOL_SIZE && size === lastSlot + 1;
     for (const slots of isYoung ? forYoung : forOld) yield { slots, endsYouth: mayEndYouth && slots.some(isOther) };
     this.sweepFrom = this.draw(size);
   }
@@ -118,7 +117,7 @@ export class SlotSearch {
   }
 
   private *fromWholePool(wantedCount: number, isOfKind: SlotTest): Generator<number[]> {
-    for (let look = 0; look < Math.min(wantedCount, MAX_CROWDED_LOOKS); look++) {
+    for (let call = 0; call < CROWDED_CALL_COUNT; call++) {
       yield* unlessEmpty(this.sample(0, this.pool.size, wantedCount + CROWDED_SPARE_COUNT, isOfKind));
     }
   }

@@ -10,20 +10,21 @@ const bytes = Buffer.from(words.buffer);
  * so `randomUUID` repeats in them. Their tokens differ if the kernel's randomness does, or if either clock does.
  */
 export function uniqueToken(): string {
-  drawBytes();
+  if (!drawFromKernel()) randomFillSync(bytes);
   words[0] ^= process.hrtime.bigint();
   words[1] ^= BigInt(Math.floor(Date.now()));
   return bytes.toString('base64url');
 }
 
-function drawBytes(): void {
+/** False where there is no such device, as on Windows. */
+function drawFromKernel(): boolean {
   let descriptor: number | undefined;
   try {
     descriptor = openSync('/dev/urandom', 'r');
-    readSync(descriptor, bytes, 0, bytes.length, null);
+    return readSync(descriptor, bytes, 0, bytes.length, null) === bytes.length;
   } catch {
-    // There is no such device on Windows.
-    randomFillSync(bytes);
+    return false;
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
   }
-  if (descriptor !== undefined) closeSync(descriptor);
 }

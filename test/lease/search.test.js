@@ -75,13 +75,21 @@ test.for([1, 2, 16, 200])('pods with %i slots each keep to starter slots in a fi
 
 test('once a pod has had to leave the starter slots of a large pool, a boot takes one call again', async () => {
   const boot = namespaceOfAge(0);
-  while (isStarterSlot((await boot(LARGE_POOL)).slot));
+  let starterCount = 0;
+  while (isStarterSlot((await boot(LARGE_POOL)).slot)) starterCount++;
+  expect(starterCount).toBeGreaterThan(1000);
   for (let pod = 0; pod < 100; pod++) expect((await boot(LARGE_POOL)).callCount).toBe(1);
 });
 
-test('a small pool that runs out of starter slots leaves the namespace young', async () => {
+test('a pool that runs out of starter slots while the layout has more leaves the namespace young', async () => {
   const boot = namespaceOfAge(0);
-  while (isStarterSlot((await boot({ ...POOL, size: 32 })).slot));
+  while (isStarterSlot((await boot({ ...LARGE_POOL, size: 1100 })).slot));
+  expect(isStarterSlot((await boot(LARGE_POOL)).slot)).toBe(true);
+});
+
+test('a small layout that runs out of starter slots leaves the namespace young', async () => {
+  const boot = namespaceOfAge(0);
+  while (isStarterSlot((await boot({ ...POOL, size: 32, lastSlot: 31 })).slot));
   expect(isStarterSlot((await boot()).slot)).toBe(true);
 });
 

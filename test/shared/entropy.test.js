@@ -1,7 +1,7 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { nodeSystem } from '../../src/shared/system.js';
 
-const kernel = vi.hoisted(() => ({ isMissing: false }));
+const kernel = vi.hoisted(() => ({ device: undefined }));
 const openSsl = vi.hoisted(() => ({ isCloned: true }));
 
 // As in the clones of one memory snapshot, where each call gives what it gives in every other clone.
@@ -11,10 +11,11 @@ vi.mock('node:crypto', async (original) => {
 });
 vi.mock('node:fs', async (original) => {
   const fs = await original();
-  return { ...fs, openSync: (path, flags) => fs.openSync(kernel.isMissing ? '/no/such/device' : path, flags) };
+  return { ...fs, openSync: (path, flags) => fs.openSync(kernel.device ?? path, flags) };
 });
 afterEach(() => {
   vi.restoreAllMocks();
+  kernel.device = undefined;
   openSsl.isCloned = true;
 });
 
@@ -26,13 +27,12 @@ function expectAllDifferent() {
 test("clones whose clocks are equal too are told apart by the kernel's randomness", () => {
   vi.spyOn(Date, 'now').mockReturnValue(1);
   vi.spyOn(process.hrtime, 'bigint').mockReturnValue(1n);
-  kernel.isMissing = false;
   expectAllDifferent();
 });
 
 test('where the kernel gives none, they are told apart by their monotonic clocks', () => {
   vi.spyOn(Date, 'now').mockReturnValue(1);
-  kernel.isMissing = true;
+  kernel.device = '/no/such/device';
   expectAllDifferent();
 });
 
@@ -40,14 +40,14 @@ test('or by their wall clocks', () => {
   let wallMs = 0;
   vi.spyOn(Date, 'now').mockImplementation(() => wallMs++);
   vi.spyOn(process.hrtime, 'bigint').mockReturnValue(1n);
-  kernel.isMissing = true;
+  kernel.device = '/no/such/device';
   expectAllDifferent();
 });
 
-test('where the kernel gives none, processes with equal clocks differ by their own random state', () => {
+test.for(['/no/such/device', '/dev/null'])('with %s for a device, equal clocks still give new tokens', (device) => {
   vi.spyOn(Date, 'now').mockReturnValue(1);
   vi.spyOn(process.hrtime, 'bigint').mockReturnValue(1n);
-  kernel.isMissing = true;
+  kernel.device = device;
   openSsl.isCloned = false;
   expectAllDifferent();
 });

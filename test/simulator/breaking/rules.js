@@ -424,13 +424,13 @@ const STARTER_SLOTS = [
   ),
   availabilityRule(
     'Starter slots: a namespace that outgrows them is old',
-    starter.largePoolIsOutgrown,
+    starter.layoutIsOutgrown,
     claim("set('created', '0')", ''),
   ),
   rule(
-    'Starter slots: but not for a small pool',
-    starter.smallPoolIsOutgrown,
-    search('isYoung && size > SMALL_POOL_SIZE', 'isYoung'),
+    'Starter slots: but not for a part of the layout',
+    starter.partOfTheLayoutIsOutgrown,
+    search(' && size === lastSlot + 1', ''),
   ),
   availabilityRule(
     "Starter slots: the layout's last slot comes last",

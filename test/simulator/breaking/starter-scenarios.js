@@ -36,23 +36,23 @@ export const oneMemberIsYoung = {
   },
 };
 
-/** In the new fleet, one service outgrows a small pool of its own. The other still keeps off the old fleet's slot. */
-export const smallPoolIsOutgrown = {
+/** In the new fleet, one service outgrows a pool of its own. The other still keeps off the old fleet's slot. */
+export const partOfTheLayoutIsOutgrown = {
   async play(stage) {
-    const pool = { ...POOL, machineBits: 3 };
+    const pool = { ...POOL, machineBits: 11 };
     await oldNamespace(stage, pool);
     await stage.running(pool);
     const members = [new RedisServer(stage.world, 'empty one')];
-    for (let pod = 0; pod < 2; pod++) await stage.running({ ...pool, slotRange: [2, 3], members });
+    await stage.running({ ...pool, slotRange: [2, 1101], slotCount: 300, isIdle: true, members });
     stage.boot({ ...pool, members });
   },
 };
 
-/** The first pod wants more slots than the pool has starter slots. */
-export const largePoolIsOutgrown = {
+/** The first pod wants more slots than the layout has starter slots. */
+export const layoutIsOutgrown = {
   async play(stage) {
-    const pool = { machineBits: 11, slotRange: [0, 1099], isIdle: true };
-    (await stage.running({ ...pool, slotCount: 300 })).close();
+    const pool = { machineBits: 11, slotRange: [0, 2047], isIdle: true };
+    (await stage.running({ ...pool, slotCount: 520 })).close();
     await stage.wait(10);
     const pod = await stage.running(pool);
     stage.expect('the next pod finds the namespace old', pod.lastReply.ageMs > DAY_MS);
