@@ -6,7 +6,7 @@ const FIRST_LONG_HIGH = Math.ceil(1e17 / 2 ** 32);
 type Place = 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16 | 17 | 18;
 type Codes = Uint8Array & Record<Place, number>;
 
-const FIRST_CODES = Buffer.alloc(LONG_DIGITS, String(2n ** 60n));
+const FIRST_CODES = Buffer.alloc(LONG_DIGITS, String(1n << 60n));
 
 /**
  * Writes IDs in decimal. `String(id)` is slow, so it remembers the last ID's digits, and adds the distance to the next one
