@@ -4,17 +4,15 @@ const LONG_DIGITS = 19;
 const FIRST_LONG_HIGH = Math.ceil(1e17 / 2 ** 32);
 
 type Place = 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 | 13 | 14 | 15 | 16 | 17 | 18;
-type Codes = Uint8Array & Record<Place, number>;
-
-const FIRST_CODES = Buffer.alloc(LONG_DIGITS, String(1n << 60n));
+type Codes = Buffer & Record<Place, number>;
 
 /**
  * Writes IDs in decimal. `String(id)` is slow, so it remembers the last ID's digits, and adds the distance to the next one
  * as on paper. `high` and `low` are an ID's signed 32-bit words.
  */
 export class DecimalWriter {
-  /** Of the ID that it remembers, which at first is 2^60. */
-  private readonly codes = new Uint8Array(FIRST_CODES) as Codes;
+  /** Of the ID that it remembers, which at first is 2^60. `Buffer.from` would share memory with the rest of the program. */
+  private readonly codes = Buffer.alloc(LONG_DIGITS, '1152921504606846976') as Codes;
   private high = 1 << 28;
   private low = 0;
 
