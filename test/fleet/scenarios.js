@@ -49,7 +49,9 @@ export function commonScenarios(start) {
 /** Newcomers take slots whose leases the coordinator has lost. `prepareLoss` runs first, and gives the loss. */
 export async function expectSafeLoss(fleet, prepareLoss) {
   const lose = await prepareLoss();
-  const holders = await fill(fleet);
+  // With a past of seconds, the reserve has only a few ticks a second. The usual load would rightly be refused.
+  const load = { idsPerSecond: 1000, burstSize: 500 };
+  const holders = await times(SLOT_COUNT, () => fleet.boot({ load }));
   // Paused, so that they cannot claim their slots again before the newcomers do.
   const quiet = holders.slice(0, 2);
   const newcomers = quiet.map(() => fleet.spawn());

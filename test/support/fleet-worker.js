@@ -4,10 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { createGenerator, defineLayout, SlotflakeError } from 'slotflake';
 import { reportDates } from './date-reports.js';
 
-const { options, layout, address, idsPerSecond, trueTimeOffsetMs } = JSON.parse(process.argv[2]);
+const { options, layout, address, idsPerSecond, burstSize = 20_000, trueTimeOffsetMs } = JSON.parse(process.argv[2]);
 const PERIOD_MS = 10;
 const SINGLES = 10;
-const BURST_SIZE = 20_000;
 
 if (address) {
   // Neither ioredis nor pg has an option for this. It lets the proxies cut this pod's links and no other's.
@@ -38,7 +37,7 @@ async function issue(ids) {
   let dueAt = performance.now();
   for (let round = 0; !stopping.signal.aborted; round++) {
     // An occasional burst fills sequences, so that it borrows ticks and spills into a second slot.
-    const batch = new BigInt64Array(round % 199 === 198 ? BURST_SIZE : Math.ceil((idsPerSecond * PERIOD_MS) / 1000));
+    const batch = new BigInt64Array(round % 199 === 198 ? burstSize : Math.ceil((idsPerSecond * PERIOD_MS) / 1000));
     let count = 0;
     dates?.begin();
     try {

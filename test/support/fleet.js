@@ -25,11 +25,11 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
 
   /**
    * `clock` comes from `createFakeClock`, and `host` from a network's `addHost`. `onDates` is given the reports of
-   * date-reports.js. The rest are generator options.
+   * date-reports.js. `load` may set `idsPerSecond` and `burstSize`. The rest are generator options.
    */
-  function spawn({ clock = commonClock, host, onDates, ...options } = {}) {
+  function spawn({ clock = commonClock, host, onDates, load, ...options } = {}) {
     if (host) refuseIfPortable('an address alias');
-    const settings = { options: { ...common, ...options }, layout, address: host?.address, idsPerSecond };
+    const settings = { options: { ...common, ...options }, layout, address: host?.address, idsPerSecond, ...load };
     if (onDates) settings.trueTimeOffsetMs = Date.now() - machineMs();
     const child = spawnOwned(process.execPath, [WORKER, JSON.stringify(settings)], {
       env: { ...process.env, ...clock?.env },
@@ -65,7 +65,7 @@ export function createFleet(common, { layout = smallLayout(), idsPerSecond = 10_
         }),
       /** Waits for a good number of new IDs. */
       issues(timeoutMs) {
-        const target = worker.idCount + Math.max(idsPerSecond / 5, 1);
+        const target = worker.idCount + Math.max(settings.idsPerSecond / 5, 1);
         return waitFor(`worker ${worker.number} to issue IDs`, () => worker.idCount > target, { timeoutMs });
       },
       /** Waits until it issues IDs on a lease that is being renewed. */
