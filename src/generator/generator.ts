@@ -14,6 +14,8 @@ import type { GeneratorEvents, GeneratorStatus, IdGenerator, Listener, WaitOptio
 
 /** In a burst, a position that was found this recently is still right. No host falls asleep and wakes so quickly. */
 const SAME_MOMENT_MS = 0.01;
+/** By this, no call comes just after another, so each reads the source's own clock. */
+const NO_STOPWATCH = { monotonicMs: () => 0 };
 const SHORTEST_BLOCK_MS = 0.25;
 /** A renewal may bring a tick at any moment, so a waiting caller looks again this often. */
 const POLL_MS = 20;
@@ -33,8 +35,8 @@ export class Generator implements IdGenerator {
   readonly #blocking: Blocking;
   readonly #writer: IdWriter;
   readonly #line: Line;
-  /** Reads the clock and moves to a free position, or throws. */
-  readonly #seek: () => void;
+  /** The same as `next`, which a test may replace with a spy. */
+  readonly #next: () => bigint;
   #closing: Promise<void> | undefined;
 
   constructor(source: TickSource, system: System) {
@@ -44,25 +46,27 @@ export class Generator implements IdGenerator {
     // V8 compiles a captured constant into the caller, which it cannot do with a field.
     const { issuer } = source;
     const writer = new IdWriter(source.layout, issuer);
+    const stopwatch = source.followsMonotonicClock ? system : NO_STOPWATCH;
     const last = { seekMs: Number.NEGATIVE_INFINITY };
-    const seekUnlessSameMoment = () => {
-      const monotonicMs = system.monotonicMs();
+    const isInBurst = (monotonicMs: number) => {
       const sinceSeekMs = monotonicMs - last.seekMs;
-      if (sinceSeekMs > 0 && sinceSeekMs < SAME_MOMENT_MS && issuer.room > 0) return;
+      return sinceSeekMs > 0 && sinceSeekMs < SAME_MOMENT_MS && issuer.room > 0;
+    };
+    // V8 compiles all of a server's usual work into this one function. Each further one would show in its p99.
+    const seekNext = (monotonicMs: number) => {
       if (writer.seek(source.nowMs(monotonicMs))) last.seekMs = monotonicMs;
-      else this.#blockUntilTick();
-    };
-    const seekAlways = () => {
-      if (!writer.seek(source.nowMs())) this.#blockUntilTick();
-    };
-    const seek = source.followsMonotonicClock ? seekUnlessSameMoment : seekAlways;
-    this.next = () => {
-      seek();
+      else this.#seekOrBlock();
       return writer.next();
     };
+    const next = () => {
+      const monotonicMs = stopwatch.monotonicMs();
+      return isInBurst(monotonicMs) ? writer.next() : seekNext(monotonicMs);
+    };
+    this.next = next;
     this.nextString = () => {
-      seek();
-      return writer.nextString();
+      const monotonicMs = stopwatch.monotonicMs();
+      // The writer's digits beat `toString` only while they are in the processor's cache.
+      return isInBurst(monotonicMs) ? writer.nextString() : seekNext(monotonicMs).toString();
     };
     const line = new Line({ catchUp: () => this.#catchUp(), seekOrDelayMs: () => this.#seekOrDelayMs() }, system);
     this.nextAsync = async (options) => {
@@ -71,7 +75,7 @@ export class Generator implements IdGenerator {
       const needsNoWait = !signal?.aborted && line.letsPass(clockMs) && !source.catchUp() && writer.seek(clockMs);
       return needsNoWait ? writer.next() : line.join(() => writer.next(), signal);
     };
-    this.#seek = seek;
+    this.#next = next;
     this.#writer = writer;
     this.#line = line;
     source.events.openSoon(system);
@@ -88,8 +92,7 @@ export class Generator implements IdGenerator {
         "Use next(), or the layout 'safe53'.",
       );
     }
-    this.#seek();
-    return Number(this.#writer.next());
+    return Number(this.#next());
   };
 
   fill = <Ids extends BigInt64Array | BigUint64Array>(array: Ids): Ids => {
@@ -99,7 +102,7 @@ export class Generator implements IdGenerator {
     }
     const words = wordsOf(array);
     for (let index = 0; index < array.length; ) {
-      this.#seek();
+      this.#seekOrBlock();
       index = this.#writer.fillSome(words, index, isSigned);
     }
     return array;
@@ -142,7 +145,7 @@ export class Generator implements IdGenerator {
 
   [Symbol.asyncDispose] = (): Promise<void> => this.close();
 
-  #blockUntilTick(): void {
+  #seekOrBlock(): void {
     const { issuer } = this.#source;
     // Only time spent blocking counts. A pause of the process is no reason to give up, and a faked clock never moves.
     let blockedMs = 0;

@@ -59,8 +59,10 @@ export class LazyGenerator implements IdGenerator {
 
   fill = <Ids extends BigInt64Array | BigUint64Array>(array: Ids): Ids => (this.#booted ?? this.#refuse()).fill(array);
 
-  nextAsync = (options?: WaitOptions): Promise<bigint> =>
+  readonly #nextAsyncAfterBoot = (options?: WaitOptions): Promise<bigint> =>
     this.#booted?.nextAsync(options) ?? this.#awaitBoot(options).then((ids) => ids.nextAsync(options));
+
+  nextAsync = this.#nextAsyncAfterBoot;
 
   take = (count: number, options?: WaitOptions): Promise<BigInt64Array | BigUint64Array> =>
     this.#booted?.take(count, options) ?? this.#awaitBoot(options).then((ids) => ids.take(count, options));
@@ -130,9 +132,10 @@ export class LazyGenerator implements IdGenerator {
 
   #adopt(ids: IdGenerator): void {
     this.#booted = ids;
-    // The two fastest members lose speed by going through this object. A test's spy on one is left in place.
+    // The fastest members lose speed by going through this object. A test's spy on one is left in place.
     if (this.next === this.#nextOrRefuse) this.next = ids.next;
     if (this.nextString === this.#nextStringOrRefuse) this.nextString = ids.nextString;
+    if (this.nextAsync === this.#nextAsyncAfterBoot) this.nextAsync = ids.nextAsync;
   }
 
   /** The caller's signal ends its own wait, and not the boot that others may be waiting for. */

@@ -19,6 +19,8 @@ const MAX_SEQUENCE_BITS = 30;
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 /** So many multiples are used, and then the same again. Each has a fraction of at least 28 bits. */
 const MULTIPLE_COUNT = 2 ** 24;
+/** A clock before the epoch is on a negative tick, but never on this one. */
+const NO_TICK = Number.NEGATIVE_INFINITY;
 
 /**
  * Decides the tick, slot and sequence of each ID. No ID repeats, whatever the clock says, because
@@ -41,11 +43,9 @@ export class Issuer {
   #multiple = 0;
   /** The IDs of all earlier ticks and slots. */
   #earlierCount = 0;
-  /** Until the clock leaves this window, a position with sequence numbers left needs no second look. */
-  #settledFromMs = 0;
-  #settledUntilMs = 0;
-  /** Every tick that starts in this window is owned on the present slot and half, unless it is a reserve tick. */
-  #usualFromMs = 0;
+  /** Until the clock leaves this tick, a position with sequence numbers left needs no second look. */
+  #settledTick = NO_TICK;
+  /** Every later tick that starts by this time is owned on the present slot and half, unless it is a reserve tick. */
   #usualUntilMs = -1;
   /** How far behind the clock an ID may be dated, given that the clock itself may be behind. */
   #stalenessLeftMs: number;
@@ -133,17 +133,20 @@ export class Issuer {
     this.unsettle();
   }
 
+  /** Whether a `seek` would stay where the last one went. */
+  isSettled(clockMs: number): boolean {
+    return this.#sequence < this.#sequenceEnd && this.tickAt(clockMs) === this.#settledTick;
+  }
+
   /** Moves to a position that has a sequence number left. False if there is none at this time. */
   seek(clockMs: number): boolean {
-    const hasRoom = this.#sequence < this.#sequenceEnd;
-    if (hasRoom && clockMs < this.#settledUntilMs && clockMs >= this.#settledFromMs) return true;
-
     // A server gets here once a millisecond. V8 is slow to compile a function that runs so seldom, and slow to call it, so
     // the usual step calls none: it goes on to the clock's tick, in the same range as before.
     const { epoch, tickMs } = this.layout;
-    let tick = Math.floor((clockMs - epoch) / tickMs);
-    const startMs = epoch + tick * tickMs;
-    const isUsual = tick > this.#tick && this.#usualFromMs <= startMs && startMs <= this.#usualUntilMs;
+    const hasRoom = this.#sequence < this.#sequenceEnd;
+    const clockTick = Math.floor((clockMs - epoch) / tickMs);
+    let tick = clockTick;
+    const isUsual = tick > this.#tick && epoch + tick * tickMs <= this.#usualUntilMs;
     const isReserveTick = (tick & (RESERVE_STRIDE - 1)) === 0;
     // Rather than look for the owner of a reserve tick, it stays on the millisecond before.
     let isMove = !(isUsual && isReserveTick && hasRoom && tickMs === 1 && tick === this.#tick + 1);
@@ -154,8 +157,7 @@ export class Issuer {
       isMove = tick > this.#tick || !hasRoom;
       if (isMove) this.chooseRange(tick);
     }
-    this.#settledFromMs = startMs;
-    this.#settledUntilMs = startMs + tickMs;
+    this.#settledTick = clockTick;
     if (!isMove) return true;
 
     const usedCount = this.#sequence - this.#firstSequence;
@@ -224,14 +226,13 @@ export class Issuer {
     this.#sequenceEnd = range.half === 'whole' ? this.wholeSize : this.halfSize;
 
     // A later slot does not do, since each tick must begin on the lowest. Nor do halved ticks, or a clock in doubt.
-    const { bits, epoch, endsAt } = this.layout;
+    const { bits, endsAt } = this.layout;
     const givesUsualTicks = isNewTick && bits.sequence > 0 && this.#stalenessLeftMs >= 1;
-    this.#usualFromMs = Math.max(range.floorMs, range.afterMs + 1, epoch);
     this.#usualUntilMs = givesUsualTicks ? Math.min(range.ceilingMs, endsAt - 1) : -1;
   }
 
   private unsettle(): void {
-    this.#settledUntilMs = 0;
+    this.#settledTick = NO_TICK;
     this.#usualUntilMs = -1;
   }
 

@@ -8,10 +8,10 @@ import { Shuffle } from './shuffle.js';
 
 const WORD = 2 ** 32;
 const LOW = endianness() === 'LE' ? 0 : 1;
-const HIGH = 1 - LOW;
+const HIGH = LOW === 0 ? 1 : 0;
 /** Two views of one ID. */
-const cell = new BigUint64Array(1);
-const cellWords = new Int32Array(cell.buffer);
+const cell = new BigUint64Array(1) as BigUint64Array & [bigint];
+const cellWords = new Int32Array(cell.buffer) as Int32Array & [number, number];
 
 /** The most IDs that one step of `fill` writes. It is short enough that `take` can yield in time, whatever the layout. */
 const FILL_STEP_IDS = 16_384;
@@ -67,6 +67,7 @@ export class IdWriter {
 
   /** Moves the issuer to a position that has room, from which the other members write. False if there is none. */
   seek(clockMs: number): boolean {
+    if (this.issuer.isSettled(clockMs)) return true;
     if (!this.issuer.seek(clockMs)) return false;
     const { tick, slot, half } = this.issuer;
     if (slot !== this.slot || half !== this.half) this.writeSlot();
@@ -78,15 +79,15 @@ export class IdWriter {
   }
 
   next(): bigint {
-    const sequence = this.takeSequence(1);
-    return idOf(this.highOf(sequence), this.lowOf(sequence));
+    this.take(1);
+    return cell[0];
   }
 
   nextString(): string {
-    const sequence = this.takeSequence(1);
-    const high = this.highOf(sequence);
-    const low = this.lowOf(sequence);
-    return this.decimal.writeNeighbour(high, low) ?? this.decimal.write(idOf(high, low), high, low);
+    this.take(1);
+    const high = cellWords[HIGH];
+    const low = cellWords[LOW];
+    return this.decimal.writeNeighbour(high, low) ?? this.decimal.write(cell[0], high, low);
   }
 
   /** Writes some IDs into an array's 32-bit `words`, from ID number `index` on. Returns the index after them. */
@@ -94,8 +95,8 @@ export class IdWriter {
     const { issuer, blockSize } = this;
     const leftInBlock = blockSize - ((issuer.sequenceEnd - issuer.room) % blockSize);
     const count = Math.min(words.length / 2 - index, issuer.room, leftInBlock);
-    const sequence = this.takeSequence(count);
-    const high = this.highOf(sequence);
+    this.take(count);
+    const high = cellWords[HIGH];
     if (high < 0 && isSigned) {
       throw invalidOption(
         'IDs of this layout have passed 2^63, which a BigInt64Array cannot hold.',
@@ -104,7 +105,7 @@ export class IdWriter {
     }
     const step = this.sequenceScale | 0;
     const end = (index + count) * 2;
-    let low = this.lowOf(sequence);
+    let low = cellWords[LOW];
     for (let word = index * 2; word < end; word += 2) {
       words[word + LOW] = low;
       words[word + HIGH] = high;
@@ -113,18 +114,12 @@ export class IdWriter {
     return index + count;
   }
 
-  /** Takes this many sequence numbers from the issuer, and gives the first. */
-  private takeSequence(count: number): number {
-    const sequence = this.issuer.handOut(count);
-    return this.shuffle ? this.shuffle.deal(sequence) : sequence;
-  }
-
-  private highOf(sequence: number): number {
-    return this.baseHigh | ((sequence >>> this.sequenceDown) << this.sequenceUp);
-  }
-
-  private lowOf(sequence: number): number {
-    return this.baseLow | Math.imul(sequence, this.sequenceScale);
+  /** Takes this many sequence numbers from the issuer, and puts the first one's ID in the cell. */
+  private take(count: number): void {
+    const first = this.issuer.handOut(count);
+    const sequence = this.shuffle ? this.shuffle.deal(first) : first;
+    cellWords[HIGH] = this.baseHigh | ((sequence >>> this.sequenceDown) << this.sequenceUp);
+    cellWords[LOW] = this.baseLow | Math.imul(sequence, this.sequenceScale);
   }
 
   private writeSlot(): void {
@@ -139,10 +134,4 @@ export class IdWriter {
     this.slotLow = datacenter | machine | topBit;
     if (this.isShuffled && this.shuffle?.size !== sequenceEnd) this.shuffle = new Shuffle(sequenceEnd);
   }
-}
-
-function idOf(high: number, low: number): bigint {
-  cellWords[HIGH] = high;
-  cellWords[LOW] = low;
-  return cell[0] as bigint;
 }

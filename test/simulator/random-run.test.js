@@ -35,8 +35,8 @@ test.each([
     'order',
     [
       'src/issuer/writer.ts',
-      'this.shuffle.deal(sequence) : sequence',
-      'this.shuffle.deal(sequence) : this.issuer.sequenceEnd - 1 - sequence',
+      'this.shuffle.deal(first) : first',
+      'this.shuffle.deal(first) : this.issuer.sequenceEnd - 1 - first',
     ],
     ['src/issuer/writer.ts', 'blockSize = shuffled ?', 'blockSize = true ?'],
   ],
