@@ -19,11 +19,6 @@ const NAMES: readonly Name[] = [
   'heartbeat',
 ];
 
-/** Each event gets a microtask of its own, so that a listener that throws stops no heartbeat. */
-function deliverSoon(deliver: () => void): void {
-  runDetached(() => queueMicrotask(deliver));
-}
-
 /** Delivers a generator's events. */
 export class Events {
   private emitter = new EventEmitter();
@@ -56,9 +51,9 @@ export class Events {
   }
 
   emit<N extends Name>(name: N, event: GeneratorEvents[N]): void {
-    const deliver = () => this.emitter.emit(name, event);
-    if (this.backlog) this.backlog.push(deliver);
-    else deliverSoon(deliver);
+    if (this.backlog) this.backlog.push(() => this.emit(name, event));
+    // Each event gets a microtask of its own, so that a listener that throws stops no heartbeat.
+    else if (this.isHeard(name)) runDetached(() => queueMicrotask(() => this.emitter.emit(name, event)));
   }
 
   emitSlots(name: 'claimed' | 'lost' | 'released', layout: Layout, slots: readonly number[]): void {
@@ -71,9 +66,8 @@ export class Events {
   }
 
   open(): void {
-    // Most generators have none, and a microtask costs a boot more than this look.
-    const hasListeners = this.emitter.eventNames().length > 0;
-    if (hasListeners) for (const deliver of this.backlog ?? []) deliverSoon(deliver);
+    const { backlog = [] } = this;
     this.backlog = undefined;
+    for (const emit of backlog) emit();
   }
 }

@@ -43,6 +43,7 @@ export class SlotSearch {
   private sweepFrom: number | undefined;
   /** Is added to every draw, which would otherwise be the same in the clones of a memory snapshot. */
   private readonly shift: number;
+  private readonly isLarge: boolean;
 
   constructor(
     private readonly pool: Pool,
@@ -51,6 +52,7 @@ export class SlotSearch {
     token: string,
   ) {
     this.shift = fractionOf(token);
+    this.isLarge = pool.size > SMALL_POOL_SIZE;
   }
 
   /** The first slot above the usual ones. */
@@ -83,7 +85,7 @@ export class SlotSearch {
     }
     const isYoung = (readAgeMs() as number) < YOUNG_FOR_MS;
     // Once all the layout's starter slots are taken, they keep no fleet apart, and later boots would search them in vain.
-    const mayEndYouth = isYoung && size > SMALL_POOL_SIZE && size === lastSlot + 1;
+    const mayEndYouth = isYoung && this.isLarge && size === lastSlot + 1;
     for (const slots of isYoung ? forYoung : forOld) yield { slots, endsYouth: mayEndYouth && slots.some(isOther) };
     this.sweepFrom = this.draw(size);
   }
@@ -91,13 +93,12 @@ export class SlotSearch {
   /** A kind is offered only once the kind before it has proved to be taken. The last slot comes last. */
   private *kindAfterKind(kinds: SlotTest[], wantedCount: number): Generator<number[]> {
     const { size, lastSlot } = this.pool;
-    const isLarge = size > SMALL_POOL_SIZE;
     for (const isOfKind of kinds) {
       if (size > SWEEP_COUNT) yield* this.fromEachWindow(wantedCount, isOfKind);
-      if (isLarge) yield* this.fromWholePool(wantedCount, isOfKind);
+      if (this.isLarge) yield* this.fromWholePool(wantedCount, isOfKind);
       else yield* this.sweep(this.draw(size), isOfKind);
     }
-    if (isLarge) yield* this.sweep(this.draw(size), (slot) => slot !== lastSlot);
+    if (this.isLarge) yield* this.sweep(this.draw(size), (slot) => slot !== lastSlot);
     if (isInPool(lastSlot, this.pool)) yield [lastSlot];
   }
 

@@ -11,7 +11,7 @@ export function startFleet({ onTestFinished }, options, settings) {
   return fleet;
 }
 
-export const fill = (fleet) => times(SLOT_COUNT, () => fleet.boot());
+export const fill = (fleet, options) => times(SLOT_COUNT, () => fleet.boot(options));
 
 /** `start(context)` gives `{ options, flush }` for a new coordinator. */
 export function commonScenarios(start) {
@@ -51,7 +51,7 @@ export async function expectSafeLoss(fleet, prepareLoss) {
   const lose = await prepareLoss();
   // With a past of seconds, the reserve has only a few ticks a second. The usual load would rightly be refused.
   const load = { idsPerSecond: 1000, burstSize: 500 };
-  const holders = await times(SLOT_COUNT, () => fleet.boot({ load }));
+  const holders = await fill(fleet, { load });
   // Paused, so that they cannot claim their slots again before the newcomers do.
   const quiet = holders.slice(0, 2);
   const newcomers = quiet.map(() => fleet.spawn());

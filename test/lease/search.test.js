@@ -53,7 +53,7 @@ test.for([0, DAY_MS])(
     const boot = namespaceOfAge(ageMs);
     const fixed = (first) => ({ ...POOL, first, size: 1 });
     for (const pool of [fixed(0), fixed(1), fixed(1023), POOL, { ...POOL, first: 7, size: 32, stride: 32 }]) {
-      expect(await boot(pool)).toMatchObject({ slot: expect.any(Number), callCount: 1 });
+      expect(await boot(pool)).toEqual({ slot: expect.any(Number), slots: [expect.any(Number)], callCount: 1 });
     }
   },
 );

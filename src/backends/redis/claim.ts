@@ -71,11 +71,11 @@ export function claimArguments(request: ClaimRequest, seat: Seat, term: Term): (
 
 /** As lua/choose.lua reads it. */
 function choiceOf(request: ClaimRequest): (string | number)[] {
-  const { slots, slotsByAge, endsYouth, wantedCount, leastCount, spareFromSlot = Number.MAX_SAFE_INTEGER } = request;
+  const { slots, slotsByAge, wantedCount, leastCount, endsYouth = false, spareFromSlot = Number.MAX_SAFE_INTEGER } = request;
   if (!slotsByAge && !endsYouth && wantedCount === slots.length && leastCount === 0) return [];
   const youngSlots = slotsByAge?.young.join(' ') ?? '';
   const oldSlots = slotsByAge?.old.join(' ') ?? '';
-  return [wantedCount, leastCount, spareFromSlot, youngSlots, oldSlots, endsYouth ? '1' : '0'];
+  return [wantedCount, leastCount, spareFromSlot, youngSlots, oldSlots, Number(endsYouth)];
 }
 
 export function readClaimReply(raw: unknown): ClaimReply {
