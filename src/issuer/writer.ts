@@ -12,6 +12,8 @@ const HIGH = LOW === 0 ? 1 : 0;
 /** Two views of one ID. */
 const cell = new BigUint64Array(1) as BigUint64Array & [bigint];
 const cellWords = new Int32Array(cell.buffer) as Int32Array & [number, number];
+/** It only remembers digits, so all writers can share it. */
+const decimal = new DecimalWriter();
 
 /** The most IDs that one step of `fill` writes. It is short enough that `take` can yield in time, whatever the layout. */
 const FILL_STEP_IDS = 16_384;
@@ -21,8 +23,6 @@ const FILL_STEP_IDS = 16_384;
  * shifting a BigInt.
  */
 export class IdWriter {
-  private readonly decimal = new DecimalWriter();
-
   /** The position's slot and half, and their bits in each word. */
   private slot = -1;
   private half: Half = 'whole';
@@ -87,7 +87,7 @@ export class IdWriter {
     this.take(1);
     const high = cellWords[HIGH];
     const low = cellWords[LOW];
-    return this.decimal.writeNeighbour(high, low) ?? this.decimal.write(cell[0], high, low);
+    return decimal.writeNeighbour(high, low) ?? decimal.write(cell[0], high, low);
   }
 
   /** Writes some IDs into an array's 32-bit `words`, from ID number `index` on. Returns the index after them. */

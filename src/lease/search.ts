@@ -26,7 +26,7 @@ const WIDENING_FACTOR = 8;
 const SMALL_POOL_SIZE = 1024;
 /** In a larger one, that would take hundreds of calls. These few, at random, are enough if one slot in five is free. */
 const CROWDED_CALL_COUNT = 6;
-const CROWDED_SPARE_COUNT = 47;
+const CROWDED_SPARE_COUNT = 23;
 /** The most slots that one call looks through, which takes a server under half a millisecond. */
 const SWEEP_COUNT = 128;
 /** One slot in four is a starter slot, so this leaves room for bad luck. */

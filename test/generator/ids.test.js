@@ -93,6 +93,17 @@ describe('members', () => {
     expect(ids.events[0][1]).toMatchObject({ datacenter, machine });
   });
 
+  test('two generators that take turns give consecutive strings, in a burst and out of one', async () => {
+    const world = createWorld();
+    const generators = [await world.boot(), await world.boot()];
+    const lastIds = generators.map((ids) => ids.next());
+    // The pauses fall on both sides of what counts as a burst, and all within one tick.
+    for (let round = 0; round < 100; round++) {
+      world.monotonicMs += round % 10 === 0 ? 0.02 : 0.001;
+      for (const [index, ids] of generators.entries()) expect(ids.nextString()).toBe(String(++lastIds[index]));
+    }
+  });
+
   test('IDs past 2^63 are unsigned, and a signed array refuses them', async () => {
     const ids = await createWorld(Date.UTC(2050, 0, 1)).boot({ layout: 'instagram' });
     expect(ids.next()).toBeGreaterThan(2n ** 63n);

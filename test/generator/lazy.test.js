@@ -56,6 +56,14 @@ describe.concurrent('getGenerator', () => {
     expect([one < many[0], many[1] < ids.next(), claimed]).toEqual([true, true, [3]]);
   });
 
+  test.for(['next', 'nextString', 'nextAsync'])('a spy on %s outlasts the boot', async (member, context) => {
+    const ids = get(context, fresh());
+    const spy = vi.spyOn(ids, member);
+    await ids.ready();
+    expect(decode(await ids[member]()).timestamp).toBeGreaterThan(Date.now() - 60_000);
+    expect(spy).toHaveBeenCalledOnce();
+  });
+
   test('the members that cannot wait throw NOT_READY, and start the boot', async (context) => {
     const ids = get(context, fresh());
     for (const use of [ids.next, ids.nextString, ids.nextNumber, () => ids.fill(new BigInt64Array(1))]) {

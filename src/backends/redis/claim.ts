@@ -71,7 +71,14 @@ export function claimArguments(request: ClaimRequest, seat: Seat, term: Term): (
 
 /** As lua/choose.lua reads it. */
 function choiceOf(request: ClaimRequest): (string | number)[] {
-  const { slots, slotsByAge, wantedCount, leastCount, endsYouth = false, spareFromSlot = Number.MAX_SAFE_INTEGER } = request;
+  const {
+    slots,
+    slotsByAge,
+    wantedCount,
+    leastCount,
+    endsYouth = false,
+    spareFromSlot = Number.MAX_SAFE_INTEGER,
+  } = request;
   if (!slotsByAge && !endsYouth && wantedCount === slots.length && leastCount === 0) return [];
   const youngSlots = slotsByAge?.young.join(' ') ?? '';
   const oldSlots = slotsByAge?.old.join(' ') ?? '';
