@@ -6,7 +6,7 @@ local wantedCount = tonumber(ARGV[17] or math.huge) -- the most slots to grant
 local leastCount = tonumber(ARGV[18] or 0) -- take no free slot unless this many can be had
 local spareFromSlot = tonumber(ARGV[19] or math.huge) -- slots from this number up are taken last, which keeps the hash small
 local youngSlots, oldSlots = ARGV[20] or '', ARGV[21] or '' -- more slots, of which only those for the namespace's age are taken
-local endsYouth = ARGV[22] == '1' -- whether the starter slots have run out, so that the namespace is old from now on
+local endsYouth = ARGV[22] == '1' -- whether the search found no free starter slot, so that the namespace is old from now on
 
 local function slotsThatSuit(ageMs) return (ageMs < YOUNG_FOR_MS) and youngSlots or oldSlots end
 

@@ -23,7 +23,7 @@ export interface ClaimRequest {
   slots: readonly number[];
   /** More slots, from a caller that does not know the namespace's age. Only those for its age are taken. */
   slotsByAge?: SlotsByAge | undefined;
-  /** The starter slots have run out, so the namespace is old from now on. */
+  /** The search found no free starter slot, so the namespace is old from now on. */
   endsYouth?: boolean | undefined;
   /** The most slots to grant: the caller's own, and then the free ones with the longest past. */
   wantedCount: number;

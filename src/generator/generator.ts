@@ -35,8 +35,8 @@ export class Generator implements IdGenerator {
   readonly #blocking: Blocking;
   readonly #writer: IdWriter;
   readonly #line: Line;
-  /** The same as `next`, which a test may replace with a spy. */
-  readonly #next: () => bigint;
+  /** Reads the clock and moves to a free position, or throws. */
+  readonly #seek: () => void;
   #closing: Promise<void> | undefined;
 
   constructor(source: TickSource, system: System) {
@@ -58,11 +58,10 @@ export class Generator implements IdGenerator {
       else this.#seekOrBlock();
       return writer.next();
     };
-    const next = () => {
+    this.next = () => {
       const monotonicMs = stopwatch.monotonicMs();
       return isInBurst(monotonicMs) ? writer.next() : seekNext(monotonicMs);
     };
-    this.next = next;
     this.nextString = () => {
       const monotonicMs = stopwatch.monotonicMs();
       // The writer's digits beat `toString` only while they are in the processor's cache.
@@ -75,7 +74,12 @@ export class Generator implements IdGenerator {
       const needsNoWait = !signal?.aborted && line.letsPass(clockMs) && !source.catchUp() && writer.seek(clockMs);
       return needsNoWait ? writer.next() : line.join(() => writer.next(), signal);
     };
-    this.#next = next;
+    this.#seek = () => {
+      const monotonicMs = stopwatch.monotonicMs();
+      if (isInBurst(monotonicMs)) return;
+      this.#seekOrBlock();
+      last.seekMs = monotonicMs;
+    };
     this.#writer = writer;
     this.#line = line;
     source.events.openSoon(system);
@@ -92,7 +96,8 @@ export class Generator implements IdGenerator {
         "Use next(), or the layout 'safe53'.",
       );
     }
-    return Number(this.#next());
+    this.#seek();
+    return Number(this.#writer.next());
   };
 
   fill = <Ids extends BigInt64Array | BigUint64Array>(array: Ids): Ids => {
@@ -102,7 +107,7 @@ export class Generator implements IdGenerator {
     }
     const words = wordsOf(array);
     for (let index = 0; index < array.length; ) {
-      this.#seekOrBlock();
+      this.#seek();
       index = this.#writer.fillSome(words, index, isSigned);
     }
     return array;

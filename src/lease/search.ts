@@ -84,7 +84,7 @@ export class SlotSearch {
       yield { slots: [], slotsByAge: { young: forYoung.next().value, old: forOld.next().value } };
     }
     const isYoung = (readAgeMs() as number) < YOUNG_FOR_MS;
-    // Once all the layout's starter slots are taken, they keep no fleet apart, and later boots would search them in vain.
+    // Once the samples find no free starter slot in the whole layout, later boots would mostly search those in vain.
     const mayEndYouth = isYoung && this.isLarge && size === lastSlot + 1;
     for (const slots of isYoung ? forYoung : forOld) yield { slots, endsYouth: mayEndYouth && slots.some(isOther) };
     this.sweepFrom = this.draw(size);
