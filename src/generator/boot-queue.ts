@@ -31,8 +31,9 @@ export function bootInTurn<Result>(
 }
 
 function addTurn(): void {
-  const allEnded = Promise.all(bootEnds).then(ignore);
-  turnStart = turnStart.then(() => withTimeout(allEnded, { limitMs: TURN_LIMIT_MS, onTimeout: ignore }));
+  // Turns overlap, so that the process and the server work at the same time.
+  const halfEnded = Promise.all(bootEnds.slice(0, BOOTS_AT_ONCE / 2)).then(ignore);
+  turnStart = turnStart.then(() => withTimeout(halfEnded, { limitMs: TURN_LIMIT_MS, onTimeout: ignore }));
   wait = undefined;
   bootEnds = [];
 }

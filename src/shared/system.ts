@@ -34,12 +34,14 @@ export interface System {
 const { setTimeout, clearTimeout, setInterval, clearInterval, setImmediate } = timers;
 /** gVisor gives this as its kernel's version. Its uptime follows the wall clock, and it is never suspended. */
 const GVISOR_KERNEL = '#1 SMP Sun Jan 10 15:06:54 PST 2016';
+/** Uptime comes in steps of 10 ms at best, so a reading is good for this long. */
+const UPTIME_FRESH_MS = 5;
 const BUSY_SERVER_SOCKETS = 16;
 const neverSignalled = new Int32Array(new SharedArrayBuffer(4));
 
 export const nodeSystem: System = {
   monotonicMs: () => performance.now(),
-  uptimeMs: () => (os.version() === GVISOR_KERNEL ? performance.now() : os.uptime() * 1000),
+  uptimeMs,
   wallMs: () => Date.now(),
   idleMs: () => performance.eventLoopUtilization().idle,
   random: Math.random,
@@ -61,6 +63,19 @@ export const nodeSystem: System = {
   block: (durationMs) => Atomics.wait(neverSignalled, 0, 0, durationMs),
   warn: (message, code) => process.emitWarning(message, { type: 'SlotflakeWarning', code }),
 };
+
+let lastUptime = { uptimeMs: 0, monotonicMs: Number.NEGATIVE_INFINITY, wallMs: 0 };
+
+/** It takes four system calls, so boots that start together share a reading. Only the wall clock shows a sleep since then. */
+function uptimeMs(): number {
+  const monotonicMs = performance.now();
+  const wallMs = Date.now();
+  const ageMs = Math.max(Math.abs(monotonicMs - lastUptime.monotonicMs), Math.abs(wallMs - lastUptime.wallMs));
+  if (ageMs > UPTIME_FRESH_MS) {
+    lastUptime = { uptimeMs: os.version() === GVISOR_KERNEL ? monotonicMs : os.uptime() * 1000, monotonicMs, wallMs };
+  }
+  return lastUptime.uptimeMs;
+}
 
 /** The module takes a tenth as long to load as this library does, so it is not imported. */
 function isClusterWorker(): boolean {

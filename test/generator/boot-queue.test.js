@@ -12,7 +12,7 @@ import { waitFor } from '../support/wait.js';
 const PATIENT = { claimTimeoutMs: 60_000 };
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
-test('32 boots run at once, and each gives its own result or error', async () => {
+test('boots start 32 at a time, once half of those before have ended, and each gives its own result or error', async () => {
   let [runningCount, mostRunning] = [0, 0];
   async function boot(index) {
     mostRunning = Math.max(mostRunning, ++runningCount);
@@ -22,7 +22,7 @@ test('32 boots run at once, and each gives its own result or error', async () =>
     return index;
   }
   const results = await Promise.allSettled(times(200, (index) => bootInTurn(() => boot(index), PATIENT)));
-  expect(mostRunning).toBe(32);
+  expect(mostRunning).toBe(48);
   expect(results).toEqual(
     times(200, (index) => (index % 2 ? { status: 'rejected', reason: index } : { status: 'fulfilled', value: index })),
   );

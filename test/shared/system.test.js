@@ -10,7 +10,22 @@ test("gVisor's uptime is not believed, since it follows the wall clock", () => {
   vi.spyOn(os, 'uptime').mockReturnValue(1e9);
   expect(nodeSystem.uptimeMs()).toBe(1e12);
   vi.spyOn(os, 'version').mockReturnValue('#1 SMP Sun Jan 10 15:06:54 PST 2016');
+  nodeSystem.block(10);
   expect(nodeSystem.uptimeMs()).toBeLessThan(1e9);
+});
+
+test.for([
+  ['monotonic', performance],
+  ['wall', Date],
+])('a reading of uptime is used again until the %s clock moves on', ([, clock]) => {
+  onTestFinished(() => vi.restoreAllMocks());
+  for (const each of [performance, Date]) vi.spyOn(each, 'now').mockReturnValue(0);
+  vi.spyOn(os, 'uptime').mockReturnValue(1);
+  expect(nodeSystem.uptimeMs()).toBe(1000);
+  os.uptime.mockReturnValue(2);
+  expect(nodeSystem.uptimeMs()).toBe(1000);
+  clock.now.mockReturnValue(10);
+  expect(nodeSystem.uptimeMs()).toBe(2000);
 });
 
 test('a process is a busy server only while it listens, and has many connections', async () => {
