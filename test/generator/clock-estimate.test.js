@@ -37,7 +37,8 @@ function slowPod() {
     pass(backMs);
     clock.follow(repliedMs, sent, isRunning);
   };
-  return { call, freeze, lagMs: () => clock.maybeAsleepMs(), errorMs: () => Math.abs(clock.nowMs() - trueMs) };
+  const behindMs = () => trueMs - clock.nowMs();
+  return { call, freeze, behindMs, lagMs: () => clock.maybeAsleepMs(), errorMs: () => Math.abs(behindMs()) };
 }
 
 test('a running pod does not take a pause before its call for time that is still to come', () => {
@@ -73,4 +74,13 @@ test('after a sleep during a call, slow replies either give the right time or le
     pod.call({ outMs: 1, backMs: 1, isRunning: true });
     expect([pod.errorMs() < 5, pod.lagMs()]).toEqual([true, 0]);
   }
+});
+
+test.for([70, 100, 170])('a sleep of %i ms that a slow reply cannot rule out is not forgotten', (sleptMs) => {
+  const pod = slowPod();
+  pod.call({ outMs: 1, backMs: 1 });
+  pod.call({ outMs: 1, backMs: 1, sleptMs, isRunning: true });
+  pod.call({ outMs: 1, backMs: 80, isRunning: true });
+  expect(pod.behindMs() - pod.lagMs()).toBeLessThan(5);
+  expect(pod.errorMs()).toBeLessThan(5);
 });
