@@ -19,6 +19,11 @@ const NAMES: readonly Name[] = [
   'heartbeat',
 ];
 
+/** Each event gets a microtask of its own, so that a listener that throws stops no heartbeat. */
+function deliverSoon(deliver: () => void): void {
+  runDetached(() => queueMicrotask(deliver));
+}
+
 /** Delivers a generator's events. */
 export class Events {
   private emitter = new EventEmitter();
@@ -51,9 +56,9 @@ export class Events {
   }
 
   emit<N extends Name>(name: N, event: GeneratorEvents[N]): void {
-    if (this.backlog) this.backlog.push(() => this.emit(name, event));
-    // Each event gets a microtask of its own, so that a listener that throws stops no heartbeat.
-    else if (this.isHeard(name)) runDetached(() => queueMicrotask(() => this.emitter.emit(name, event)));
+    const deliver = () => this.emitter.emit(name, event);
+    if (this.backlog) this.backlog.push(deliver);
+    else deliverSoon(deliver);
   }
 
   emitSlots(name: 'claimed' | 'lost' | 'released', layout: Layout, slots: readonly number[]): void {
@@ -66,8 +71,9 @@ export class Events {
   }
 
   open(): void {
-    const { backlog = [] } = this;
+    // Most generators have none, and a microtask costs a boot more than this look.
+    const hasListeners = this.emitter.eventNames().length > 0;
+    if (hasListeners) for (const deliver of this.backlog ?? []) deliverSoon(deliver);
     this.backlog = undefined;
-    for (const emit of backlog) emit();
   }
 }

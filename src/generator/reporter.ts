@@ -33,7 +33,7 @@ export class Reporter {
 
   heartbeat(durationMs: number): void {
     const { problem } = this.lease;
-    this.events.emit('heartbeat', { durationMs, error: problem });
+    if (this.events.isHeard('heartbeat')) this.events.emit('heartbeat', { durationMs, error: problem });
     if (problem && problem.code !== this.toldProblem) this.events.emit('warning', problem);
     this.toldProblem = problem?.code;
   }

@@ -70,7 +70,8 @@ export class CoordinatorClock {
     const unsettledSleepMs = Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs);
     this.unsettledSleepMs = unsettledSleepMs > QUICK_ROUND_TRIP_MS ? unsettledSleepMs : 0;
     // A short rest is taken for a real sleep. If it were forgotten, the reserve could date IDs beyond `maxStalenessMs`.
-    this.offsetMs += unsettledSleepMs - this.unsettledSleepMs;
+    // Its last millisecond is only the rounding of the reply.
+    if (this.unsettledSleepMs === 0) this.offsetMs += Math.max(0, unsettledSleepMs - 1);
     // A sleep during the call would pass for a wrong wall clock. `|| 0` turns -0 into 0.
     const wasAwake = received.maybeAsleepMs === sent.maybeAsleepMs;
     if (wasAwake) this.skewMs = Math.round(evidence.wallOffsetMs - this.offsetMs) || 0;
