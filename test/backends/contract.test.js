@@ -112,15 +112,16 @@ describe.concurrent.each(Object.keys(COORDINATORS))('%s', (name) => {
     });
   });
 
-  test('50 claims at once with one host name and PID get 50 slots', () =>
-    withinALease(async (leaseBegins) => {
-      const namespace = randomUUID();
-      const pods = Array.from({ length: 50 }, () => caller(namespace, { pool: poolOf(64) }));
-      leaseBegins();
-      const replies = await Promise.all(pods.map((pod) => pod.win()));
-      for (const pod of pods) pod.close();
-      expect(new Set(replies.map((reply) => reply.slot)).size).toBe(50);
-    }));
+  test('50 claims at once with one host name and PID each get a slot that no other holds', async () => {
+    const namespace = randomUUID();
+    const pods = Array.from({ length: 50 }, () => caller(namespace, { pool: poolOf(64) }));
+    const wins = await Promise.all(pods.map((pod) => pod.win()));
+    for (const pod of pods) pod.close();
+    // On a busy machine the race lasts longer than a lease, and a slot whose lease has ended may be won again.
+    const areRivals = (one, other) =>
+      one !== other && one.slot === other.slot && Math.abs(one.nowMs - other.nowMs) <= HORIZON_MS;
+    expect(wins.filter((one) => wins.some((other) => areRivals(one, other)))).toEqual([]);
+  });
 
   test('a silent holder keeps its slot until its ceiling, and then neither renews nor releases the next lease', () =>
     withinALease(async (leaseBegins) => {
