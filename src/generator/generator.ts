@@ -52,20 +52,21 @@ export class Generator implements IdGenerator {
       const sinceSeekMs = monotonicMs - last.seekMs;
       return sinceSeekMs > 0 && sinceSeekMs < SAME_MOMENT_MS && issuer.room > 0;
     };
-    // V8 compiles all of a server's usual work into this one function. Each further one would show in its p99.
-    const seekNext = (monotonicMs: number) => {
+    const seekAt = (monotonicMs: number) => {
       if (writer.seek(source.nowMs(monotonicMs))) last.seekMs = monotonicMs;
       else this.#seekOrBlock();
-      return writer.next();
     };
     this.next = () => {
       const monotonicMs = stopwatch.monotonicMs();
-      return isInBurst(monotonicMs) ? writer.next() : seekNext(monotonicMs);
+      if (!isInBurst(monotonicMs)) seekAt(monotonicMs);
+      return writer.next();
     };
     this.nextString = () => {
       const monotonicMs = stopwatch.monotonicMs();
       // The writer's digits beat `toString` only while they are in the processor's cache.
-      return isInBurst(monotonicMs) ? writer.nextString() : seekNext(monotonicMs).toString();
+      if (isInBurst(monotonicMs)) return writer.nextString();
+      seekAt(monotonicMs);
+      return writer.next().toString();
     };
     const line = new Line({ catchUp: () => this.#catchUp(), seekOrDelayMs: () => this.#seekOrDelayMs() }, system);
     this.nextAsync = async (options) => {
@@ -76,9 +77,7 @@ export class Generator implements IdGenerator {
     };
     this.#seek = () => {
       const monotonicMs = stopwatch.monotonicMs();
-      if (isInBurst(monotonicMs)) return;
-      this.#seekOrBlock();
-      last.seekMs = monotonicMs;
+      if (!isInBurst(monotonicMs)) seekAt(monotonicMs);
     };
     this.#writer = writer;
     this.#line = line;

@@ -19,8 +19,6 @@ const MAX_SEQUENCE_BITS = 30;
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 /** So many multiples are used, and then the same again. Each has a fraction of at least 28 bits. */
 const MULTIPLE_COUNT = 2 ** 24;
-/** A clock before the epoch is on a negative tick, but never on this one. */
-const NO_TICK = Number.NEGATIVE_INFINITY;
 
 /**
  * Decides the tick, slot and sequence of each ID. No ID repeats, whatever the clock says, because
@@ -43,10 +41,9 @@ export class Issuer {
   #multiple = 0;
   /** The IDs of all earlier ticks and slots. */
   #earlierCount = 0;
-  /** Until the clock leaves this tick, a position with sequence numbers left needs no second look. */
-  #settledTick = NO_TICK;
-  /** Every later tick that starts by this time is owned on the present slot and half, unless it is a reserve tick. */
-  #usualUntilMs = -1;
+  /** Every later tick up to this one is owned on the present slot and half, unless it is a reserve tick. */
+  #usualUntilTick = -1;
+  #rangeNumber = 0;
   /** How far behind the clock an ID may be dated, given that the clock itself may be behind. */
   #stalenessLeftMs: number;
 
@@ -55,6 +52,8 @@ export class Issuer {
   /** How many sequence numbers a tick has in a whole range, and in a half. */
   private readonly wholeSize: number;
   private readonly halfSize: number;
+  /** A sequence begins below this number. */
+  private readonly scatterSize: number;
 
   /** `seed` is from 0 up to but not including 1. With the same one, sequences begin at the same numbers. */
   constructor(
@@ -66,6 +65,7 @@ export class Issuer {
     this.wholeSize = 1 << Math.min(layout.bits.sequence, MAX_SEQUENCE_BITS);
     // With no sequence bits, the holdings halve the ticks.
     this.halfSize = 1 << Math.min(Math.max(layout.bits.sequence - 1, 0), MAX_SEQUENCE_BITS);
+    this.scatterSize = layout.shuffled ? 0 : this.wholeSize >> 2;
     this.#stalenessLeftMs = limits.maxStalenessMs;
     this.holdings = new Holdings(layout);
     this.finalTick = this.tickAt(layout.endsAt - 1);
@@ -82,6 +82,11 @@ export class Issuer {
 
   get half(): Half {
     return this.#half;
+  }
+
+  /** The slot and half are the same for as long as this is. */
+  get rangeNumber(): number {
+    return this.#rangeNumber;
   }
 
   /** How many sequence numbers this position has in all, and how many of them are left. */
@@ -130,48 +135,41 @@ export class Issuer {
   /** From now on the true time may be this far ahead of the clock, which counts against `maxStalenessMs`. */
   allowForLag(lagMs: number): void {
     this.#stalenessLeftMs = this.limits.maxStalenessMs - lagMs;
-    this.unsettle();
-  }
-
-  /** Whether a `seek` would stay where the last one went. */
-  isSettled(clockMs: number): boolean {
-    return this.#sequence < this.#sequenceEnd && this.tickAt(clockMs) === this.#settledTick;
+    this.#usualUntilTick = -1;
   }
 
   /** Moves to a position that has a sequence number left. False if there is none at this time. */
   seek(clockMs: number): boolean {
-    // A server gets here once a millisecond. V8 is slow to compile a function that runs so seldom, and slow to call it, so
-    // the usual step calls none: it goes on to the clock's tick, in the same range as before.
+    // A server goes on to the clock's tick once a millisecond. V8 is slow to compile a function that runs so seldom, and
+    // slow to call it, so that step calls none.
     const { epoch, tickMs } = this.layout;
+    let tick = Math.floor((clockMs - epoch) / tickMs);
+    const ticksAhead = tick - this.#tick;
     const hasRoom = this.#sequence < this.#sequenceEnd;
-    const clockTick = Math.floor((clockMs - epoch) / tickMs);
-    let tick = clockTick;
-    const isUsual = tick > this.#tick && epoch + tick * tickMs <= this.#usualUntilMs;
+    const isUsual = tick <= this.#usualUntilTick;
     const isReserveTick = (tick & (RESERVE_STRIDE - 1)) === 0;
     // Rather than look for the owner of a reserve tick, it stays on the millisecond before.
-    let isMove = !(isUsual && isReserveTick && hasRoom && tickMs === 1 && tick === this.#tick + 1);
-    if (isMove && (!isUsual || isReserveTick)) {
+    if (isUsual && hasRoom && (ticksAhead === 0 || (isReserveTick && ticksAhead * tickMs === 1))) return true;
+    if (!isUsual || isReserveTick || ticksAhead <= 0) {
       const nextTick = this.nextTick(clockMs, this.limits.burstLeadMs);
       if (nextTick === undefined) return false;
+      if (nextTick === this.#tick && hasRoom) return true;
       tick = nextTick;
-      isMove = tick > this.#tick || !hasRoom;
-      if (isMove) this.chooseRange(tick);
+      this.chooseRange(tick);
     }
-    this.#settledTick = clockTick;
-    if (!isMove) return true;
 
     const usedCount = this.#sequence - this.#firstSequence;
     this.#earlierCount += usedCount;
     // After a quiet tick the sequence starts anywhere in its first quarter, so that `id % n` spreads. A busy one needs
     // every number.
-    const quarter = this.wholeSize / 4;
-    this.#firstSequence = 0;
-    if (usedCount <= quarter && !this.layout.shuffled) {
-      const product = this.#multiple * GOLDEN_RATIO;
-      this.#firstSequence = ((product - Math.floor(product)) * quarter) | 0;
+    const { scatterSize } = this;
+    let firstSequence = 0;
+    if (usedCount <= scatterSize) {
+      firstSequence = (this.#multiple * GOLDEN_RATIO * scatterSize) & (scatterSize - 1);
       this.#multiple = (this.#multiple + 1) % MULTIPLE_COUNT;
     }
-    this.#sequence = this.#firstSequence;
+    this.#firstSequence = firstSequence;
+    this.#sequence = firstSequence;
     this.#tick = tick;
     return true;
   }
@@ -221,19 +219,14 @@ export class Issuer {
     invariant(range !== undefined, 'an ID is dated on a tick that is owned');
     invariant(isNewTick || (tick === this.#tick && range.slot > this.#slot), 'the position only moves forward');
     invariant(this.room >= 0, 'sequence numbers stay within their tick and half');
+    this.#rangeNumber++;
     this.#slot = range.slot;
     this.#half = range.half;
     this.#sequenceEnd = range.half === 'whole' ? this.wholeSize : this.halfSize;
 
     // A later slot does not do, since each tick must begin on the lowest. Nor do halved ticks, or a clock in doubt.
-    const { bits, endsAt } = this.layout;
-    const givesUsualTicks = isNewTick && bits.sequence > 0 && this.#stalenessLeftMs >= 1;
-    this.#usualUntilMs = givesUsualTicks ? Math.min(range.ceilingMs, endsAt - 1) : -1;
-  }
-
-  private unsettle(): void {
-    this.#settledTick = NO_TICK;
-    this.#usualUntilMs = -1;
+    const givesUsualTicks = isNewTick && this.layout.bits.sequence > 0 && this.#stalenessLeftMs >= 1;
+    this.#usualUntilTick = givesUsualTicks ? Math.min(this.tickAt(range.ceilingMs), this.finalTick) : -1;
   }
 
   /** The latest owned tick that the clock has reached; else the current one while it has room; else the next one. */
@@ -254,7 +247,7 @@ export class Issuer {
   }
 
   private leavePositionIfLost(): void {
-    this.unsettle();
+    this.#usualUntilTick = -1;
     const range = this.#tick < 0 ? undefined : this.holdings.rangeOwning(this.#tick, this.#slot - 1);
     const isOwned = range?.slot === this.#slot && (range.half === 'whole' || range.half === this.#half);
     if (!isOwned) this.#sequenceEnd = this.#sequence;

@@ -1,6 +1,5 @@
 import { endianness } from 'node:os';
 import type { Layout } from '../layout/layout.js';
-import type { Half } from '../protocol/halves.js';
 import { invalidOption } from '../shared/validate.js';
 import { DecimalWriter } from './decimal.js';
 import type { Issuer } from './issuer.js';
@@ -23,9 +22,8 @@ const FILL_STEP_IDS = 16_384;
  * shifting a BigInt.
  */
 export class IdWriter {
-  /** The position's slot and half, and their bits in each word. */
-  private slot = -1;
-  private half: Half = 'whole';
+  /** The bits of the position's slot and half in each word, as of this range. */
+  private rangeNumber = -1;
   private slotHigh = 0;
   private slotLow = 0;
   /** The same with the bits of its tick. */
@@ -67,12 +65,11 @@ export class IdWriter {
 
   /** Moves the issuer to a position that has room, from which the other members write. False if there is none. */
   seek(clockMs: number): boolean {
-    if (this.issuer.isSettled(clockMs)) return true;
-    if (!this.issuer.seek(clockMs)) return false;
-    const { tick, slot, half } = this.issuer;
-    if (slot !== this.slot || half !== this.half) this.writeSlot();
+    const { issuer } = this;
+    if (!issuer.seek(clockMs)) return false;
+    if (issuer.rangeNumber !== this.rangeNumber) this.writeSlot();
     // Each product is exact, being a whole number times a power of two, and `|` keeps its low 32 bits.
-    const time = tick * this.timeScale;
+    const time = issuer.tick * this.timeScale;
     this.baseHigh = this.slotHigh | (time / WORD);
     this.baseLow = this.slotLow | time;
     return true;
@@ -123,13 +120,12 @@ export class IdWriter {
   }
 
   private writeSlot(): void {
-    const { slot, half, sequenceEnd } = this.issuer;
+    const { rangeNumber, slot, half, sequenceEnd } = this.issuer;
     const datacenterNumber = Math.floor(slot / this.machineCount);
     const datacenter = datacenterNumber * this.datacenterScale;
     const machine = (slot - datacenterNumber * this.machineCount) * this.machineScale;
     const topBit = half === 'high' ? this.highHalf : 0;
-    this.slot = slot;
-    this.half = half;
+    this.rangeNumber = rangeNumber;
     this.slotHigh = (datacenter / WORD) | (machine / WORD) | (topBit / WORD);
     this.slotLow = datacenter | machine | topBit;
     if (this.isShuffled && this.shuffle?.size !== sequenceEnd) this.shuffle = new Shuffle(sequenceEnd);

@@ -67,11 +67,13 @@ export class CoordinatorClock {
     this.offsetMs = Math.min(Math.max(guessMs, lowestMs), highestMs);
     this.isMeasured ||= highestMs - lowestMs <= QUICK_ROUND_TRIP_MS;
 
-    const unsettledSleepMs = Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs);
-    this.unsettledSleepMs = unsettledSleepMs > QUICK_ROUND_TRIP_MS ? unsettledSleepMs : 0;
-    // A short rest is taken for a real sleep. If it were forgotten, the reserve could date IDs beyond `maxStalenessMs`.
-    // Its last millisecond is only the rounding of the reply.
-    if (this.unsettledSleepMs === 0) this.offsetMs += Math.max(0, unsettledSleepMs - 1);
+    this.unsettledSleepMs = Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs);
+    if (this.unsettledSleepMs <= QUICK_ROUND_TRIP_MS) {
+      // A short remainder is taken for a real sleep. If it were forgotten, the reserve could date IDs beyond
+      // `maxStalenessMs`. Its last millisecond is only the rounding of the reply.
+      this.offsetMs += Math.max(0, this.unsettledSleepMs - 1);
+      this.unsettledSleepMs = 0;
+    }
     // A sleep during the call would pass for a wrong wall clock. `|| 0` turns -0 into 0.
     const wasAwake = received.maybeAsleepMs === sent.maybeAsleepMs;
     if (wasAwake) this.skewMs = Math.round(evidence.wallOffsetMs - this.offsetMs) || 0;

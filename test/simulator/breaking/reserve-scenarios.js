@@ -72,3 +72,22 @@ export const idJustAfterASuspension = {
     pod.issue(1);
   },
 };
+
+/** The only reply after a short sleep is too slow to show it. Then the reserve thins out, until IDs are as old as they may be. */
+export const shortSleepBeforeAnOutage = {
+  async play(stage) {
+    const pod = await stage.running({ ...FINE, sequenceBits: 8, isIdle: true });
+    await stage.wait(PAST_MS);
+    await stage.nextReply(pod);
+    pod.pause('suspended');
+    await stage.wait(90);
+    pod.resume();
+    pod.link(stage.redis).replyDelayMs = 150;
+    await stage.nextReply(pod);
+    stage.isolate(pod);
+    for (let waitedMs = 0; waitedMs < 600_000; waitedMs += 50) {
+      pod.issue(1);
+      await stage.wait(50);
+    }
+  },
+};

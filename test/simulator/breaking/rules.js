@@ -18,6 +18,7 @@ const generator = patcher('src/generator/generator.ts');
 const issuer = patcher('src/issuer/issuer.ts');
 const writer = patcher('src/issuer/writer.ts');
 const lease = patcher('src/lease/lease.ts');
+const clock = patcher('src/lease/clock.ts');
 const search = patcher('src/lease/search.ts');
 const quorum = patcher('src/lease/quorum.ts');
 const majority = patcher('src/protocol/majority.ts');
@@ -368,7 +369,7 @@ const TICKS = [
   rule(
     'The usual step ends at the ceiling',
     reserve.steadyCaller('stranded'),
-    issuer('Math.min(range.ceilingMs, endsAt - 1)', 'endsAt - 1'),
+    issuer('Math.min(this.tickAt(range.ceilingMs), this.finalTick)', 'this.finalTick'),
   ),
   rule(
     'The usual step takes no reserve tick',
@@ -395,6 +396,14 @@ const TICKS = [
       'No tick is used while the host may have slept for longer than maxStalenessMs',
       reserve.idJustAfterASuspension,
       issuer('this.limits.maxStalenessMs - lagMs', 'this.limits.maxStalenessMs'),
+    ),
+    harm: 'date',
+  },
+  {
+    ...rule(
+      'A short sleep that a slow reply cannot rule out moves the clock on',
+      reserve.shortSleepBeforeAnOutage,
+      clock('this.offsetMs += Math.max(0, this.unsettledSleepMs - 1);', ''),
     ),
     harm: 'date',
   },
