@@ -4,7 +4,7 @@ import { untilAborted } from '../shared/abort.js';
 import { withTimeout } from '../shared/timeout.js';
 import type { Settings } from './options.js';
 
-const BOOTS_AT_ONCE = 32;
+const BOOTS_PER_TURN = 32;
 /** Boots that wait for a fence, a slot or a silent server hold up the next turn for no longer than this. */
 const TURN_LIMIT_MS = 100;
 
@@ -22,7 +22,7 @@ export function bootInTurn<Result>(
   boot: () => Promise<Result>,
   { signal, claimTimeoutMs }: Pick<Settings, 'signal' | 'claimTimeoutMs'>,
 ): Promise<Result> {
-  if (bootEnds.length === BOOTS_AT_ONCE) addTurn();
+  if (bootEnds.length === BOOTS_PER_TURN) addTurn();
   const limitMs = claimTimeoutMs / 2;
   if (!wait || limitMs < wait.limitMs) wait = { end: withTimeout(turnStart, { limitMs, onTimeout: ignore }), limitMs };
   const done = untilAborted(wait.end, signal).then(boot, boot);
@@ -32,7 +32,7 @@ export function bootInTurn<Result>(
 
 function addTurn(): void {
   // Turns overlap, so that the process and the server work at the same time.
-  const halfEnded = Promise.all(bootEnds.slice(0, BOOTS_AT_ONCE / 2)).then(ignore);
+  const halfEnded = Promise.all(bootEnds.slice(0, BOOTS_PER_TURN / 2)).then(ignore);
   turnStart = turnStart.then(() => withTimeout(halfEnded, { limitMs: TURN_LIMIT_MS, onTimeout: ignore }));
   wait = undefined;
   bootEnds = [];
