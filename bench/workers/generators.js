@@ -52,11 +52,12 @@ const GENERATORS = {
   },
   /** The least that a generator could do, if it reads the clock for each ID: no lease, and no check of any kind. */
   async 'A bare loop'() {
-    const { performance } = await import('node:perf_hooks');
+    // The same clock that slotflake reads.
+    const { nodeTiming } = performance;
     const cell = new BigUint64Array([1n << 60n]);
     let lastMs = 0;
     const bigint = () => {
-      lastMs = Math.max(lastMs, performance.now());
+      lastMs = Math.max(lastMs, nodeTiming.duration);
       cell[0] += 1n;
       return cell[0];
     };

@@ -39,8 +39,15 @@ const UPTIME_FRESH_MS = 5;
 const BUSY_SERVER_SOCKETS = 16;
 const neverSignalled = new Int32Array(new SharedArrayBuffer(4));
 
+const { nodeTiming } = performance;
+/**
+ * In Node its duration is `performance.now()` without a check of `this`, which saves a fifteenth of an ID's time. Deno has
+ * none, and some versions of Bun throw. `process.hrtime()` is as quick, but fake timers would stop it.
+ */
+const isNodeTimingLive = !process.versions.bun && performance.now() <= nodeTiming?.duration;
+
 export const nodeSystem: System = {
-  monotonicMs: () => performance.now(),
+  monotonicMs: isNodeTimingLive ? () => nodeTiming.duration : () => performance.now(),
   uptimeMs,
   wallMs: () => Date.now(),
   idleMs: () => performance.eventLoopUtilization().idle,

@@ -28,6 +28,22 @@ test.for([
   expect(nodeSystem.uptimeMs()).toBe(2000);
 });
 
+test.for([
+  ['as in Node', performance.nodeTiming, {}],
+  ['missing', undefined, {}],
+  ['a stub', { duration: 0 }, {}],
+  ["Bun's, which throws", Object.create(PerformanceEntry.prototype), { bun: '1.2.22' }],
+])('the monotonic clock runs where nodeTiming is %s', async ([, nodeTiming, versions]) => {
+  onTestFinished(() => vi.restoreAllMocks());
+  vi.spyOn(performance, 'nodeTiming', 'get').mockReturnValue(nodeTiming);
+  vi.spyOn(process, 'versions', 'get').mockReturnValue({ ...process.versions, ...versions });
+  vi.resetModules();
+  const { monotonicMs } = (await import('../../src/shared/system.js')).nodeSystem;
+  const readingsMs = [performance.now(), monotonicMs(), performance.now()];
+  expect(readingsMs[1]).toBeGreaterThanOrEqual(readingsMs[0]);
+  expect(readingsMs[1]).toBeLessThanOrEqual(readingsMs[2]);
+});
+
 test('a process is a busy server only while it listens, and has many connections', async () => {
   const server = createServer().listen(0, HOST);
   await once(server, 'listening');
