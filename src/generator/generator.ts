@@ -35,7 +35,7 @@ export class Generator implements IdGenerator {
   readonly #blocking: Blocking;
   readonly #writer: IdWriter;
   readonly #line: Line;
-  /** Reads the clock and moves to a free position, or throws. */
+  /** Reads the clock and makes sure of a position with room, or throws. */
   readonly #seek: () => void;
   #closing: Promise<void> | undefined;
 

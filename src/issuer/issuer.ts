@@ -19,6 +19,8 @@ const MAX_SEQUENCE_BITS = 30;
 const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 /** So many multiples are used, and then the same again. Each has a fraction of at least 28 bits. */
 const MULTIPLE_COUNT = 2 ** 24;
+/** A clock before the epoch is on a negative tick, but never on this one. */
+const NO_TICK = Number.NEGATIVE_INFINITY;
 
 /**
  * Decides the tick, slot and sequence of each ID. No ID repeats, whatever the clock says, because
@@ -41,6 +43,8 @@ export class Issuer {
   #multiple = 0;
   /** The IDs of all earlier ticks and slots. */
   #earlierCount = 0;
+  /** Until the clock leaves this tick, a position with sequence numbers left needs no second look. */
+  #settledTick = NO_TICK;
   /** Every later tick up to this one is owned on the present slot and half, unless it is a reserve tick. */
   #usualUntilTick = -1;
   #rangeNumber = 0;
@@ -52,13 +56,13 @@ export class Issuer {
   /** How many sequence numbers a tick has in a whole range, and in a half. */
   private readonly wholeSize: number;
   private readonly halfSize: number;
-  /** A sequence begins below this number. */
+  /** How many numbers a sequence may skip at its beginning. */
   private readonly scatterSize: number;
 
   /** `seed` is from 0 up to but not including 1. With the same one, sequences begin at the same numbers. */
   constructor(
     private readonly layout: Layout,
-    private readonly limits: IssuerLimits,
+    readonly limits: IssuerLimits,
     seed: number,
   ) {
     this.#multiple = (seed * MULTIPLE_COUNT) | 0;
@@ -135,7 +139,7 @@ export class Issuer {
   /** From now on the true time may be this far ahead of the clock, which counts against `maxStalenessMs`. */
   allowForLag(lagMs: number): void {
     this.#stalenessLeftMs = this.limits.maxStalenessMs - lagMs;
-    this.#usualUntilTick = -1;
+    this.unsettle();
   }
 
   /** Moves to a position that has a sequence number left. False if there is none at this time. */
@@ -143,18 +147,19 @@ export class Issuer {
     // A server goes on to the clock's tick once a millisecond. V8 is slow to compile a function that runs so seldom, and
     // slow to call it, so that step calls none.
     const { epoch, tickMs } = this.layout;
-    let tick = Math.floor((clockMs - epoch) / tickMs);
-    const ticksAhead = tick - this.#tick;
+    const clockTick = Math.floor((clockMs - epoch) / tickMs);
     const hasRoom = this.#sequence < this.#sequenceEnd;
-    const isUsual = tick <= this.#usualUntilTick;
-    const isReserveTick = (tick & (RESERVE_STRIDE - 1)) === 0;
+    if (hasRoom && clockTick === this.#settledTick) return true;
+    const gapMs = (clockTick - this.#tick) * tickMs;
+    const isInSameRange = gapMs > 0 && clockTick <= this.#usualUntilTick;
+    const isUsual = isInSameRange && (clockTick & (RESERVE_STRIDE - 1)) !== 0;
     // Rather than look for the owner of a reserve tick, it stays on the millisecond before.
-    if (isUsual && hasRoom && (ticksAhead === 0 || (isReserveTick && ticksAhead * tickMs === 1))) return true;
-    if (!isUsual || isReserveTick || ticksAhead <= 0) {
-      const nextTick = this.nextTick(clockMs, this.limits.burstLeadMs);
-      if (nextTick === undefined) return false;
-      if (nextTick === this.#tick && hasRoom) return true;
-      tick = nextTick;
+    if (isInSameRange && !isUsual && hasRoom && gapMs === 1) return true;
+    const tick = isUsual ? clockTick : this.nextTick(clockMs, this.limits.burstLeadMs);
+    if (tick === undefined) return false;
+    this.#settledTick = clockTick;
+    if (!isUsual) {
+      if (hasRoom && tick === this.#tick) return true;
       this.chooseRange(tick);
     }
 
@@ -224,9 +229,15 @@ export class Issuer {
     this.#half = range.half;
     this.#sequenceEnd = range.half === 'whole' ? this.wholeSize : this.halfSize;
 
-    // A later slot does not do, since each tick must begin on the lowest. Nor do halved ticks, or a clock in doubt.
+    // A later slot does not do, since each tick must begin on the lowest. Nor do halved ticks, or IDs that may not
+    // be a millisecond old.
     const givesUsualTicks = isNewTick && this.layout.bits.sequence > 0 && this.#stalenessLeftMs >= 1;
     this.#usualUntilTick = givesUsualTicks ? Math.min(this.tickAt(range.ceilingMs), this.finalTick) : -1;
+  }
+
+  private unsettle(): void {
+    this.#settledTick = NO_TICK;
+    this.#usualUntilTick = -1;
   }
 
   /** The latest owned tick that the clock has reached; else the current one while it has room; else the next one. */
@@ -247,7 +258,7 @@ export class Issuer {
   }
 
   private leavePositionIfLost(): void {
-    this.#usualUntilTick = -1;
+    this.unsettle();
     const range = this.#tick < 0 ? undefined : this.holdings.rangeOwning(this.#tick, this.#slot - 1);
     const isOwned = range?.slot === this.#slot && (range.half === 'whole' || range.half === this.#half);
     if (!isOwned) this.#sequenceEnd = this.#sequence;

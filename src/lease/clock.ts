@@ -1,9 +1,8 @@
-import { MARGIN_MS, SKEW_LIMIT_MS } from '../protocol/constants.js';
+import { MARGIN_MS, QUICK_ROUND_TRIP_MS, SKEW_LIMIT_MS } from '../protocol/constants.js';
 import type { LocalClock, Moment, Sending } from './local-clock.js';
 
 /** Once IDs depend on it, the estimate never steps back. When it is ahead, it runs at this speed until it is right. */
 const SLOW_SPEED = 0.5;
-const QUICK_ROUND_TRIP_MS = 100;
 /** How long a call may take to reach a coordinator that is far away. */
 const FAR_ONE_WAY_MS = 800;
 
@@ -68,12 +67,6 @@ export class CoordinatorClock {
     this.isMeasured ||= highestMs - lowestMs <= QUICK_ROUND_TRIP_MS;
 
     this.unsettledSleepMs = Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs);
-    if (this.unsettledSleepMs <= QUICK_ROUND_TRIP_MS) {
-      // A short remainder is taken for a real sleep. If it were forgotten, the reserve could date IDs beyond
-      // `maxStalenessMs`. Its last millisecond is only the rounding of the reply.
-      this.offsetMs += Math.max(0, this.unsettledSleepMs - 1);
-      this.unsettledSleepMs = 0;
-    }
     // A sleep during the call would pass for a wrong wall clock. `|| 0` turns -0 into 0.
     const wasAwake = received.maybeAsleepMs === sent.maybeAsleepMs;
     if (wasAwake) this.skewMs = Math.round(evidence.wallOffsetMs - this.offsetMs) || 0;

@@ -3,7 +3,7 @@ import type { ClaimReply, ClaimRequest, Granted } from '../backends/claim.js';
 import type { Holder } from '../backends/state.js';
 import type { Issuer } from '../issuer/issuer.js';
 import type { Layout } from '../layout/layout.js';
-import { MARGIN_MS, SKEW_LIMIT_MS } from '../protocol/constants.js';
+import { MARGIN_MS, QUICK_ROUND_TRIP_MS, SKEW_LIMIT_MS } from '../protocol/constants.js';
 import { rollbackMsOf } from '../protocol/fence.js';
 import { slotsOf } from '../protocol/grant.js';
 import { certainTickMs } from '../protocol/reserve.js';
@@ -103,7 +103,7 @@ export class Lease {
   /** Why there is no range for the present, as far as the lease knows. */
   explain(): SlotflakeError | undefined {
     const asleepMs = this.clock.maybeAsleepMs();
-    if (!this.problem && asleepMs > 0) return maybeAsleepError(asleepMs);
+    if (!this.problem && asleepMs > this.issuer.limits.maxStalenessMs) return maybeAsleepError(asleepMs);
     return this.problem ?? (this.holdup && holdupError(this.holdup));
   }
 
@@ -239,7 +239,10 @@ export class Lease {
 
   private follow({ nowMs }: ClaimReply, sent: Sending): void {
     this.clock.follow(nowMs, sent, this.isRunning);
-    this.issuer.allowForLag(this.clock.maybeAsleepMs());
+    const lagMs = this.clock.maybeAsleepMs();
+    // Even quick replies may never rule out a short sleep, which must not stop a strict generator for good.
+    const mayStop = lagMs > QUICK_ROUND_TRIP_MS;
+    this.issuer.allowForLag(mayStop ? lagMs : Math.min(lagMs, this.issuer.limits.maxStalenessMs));
   }
 
   private accept(reply: Granted, sent: Sending): void {

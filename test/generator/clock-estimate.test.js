@@ -5,14 +5,14 @@ import { LocalClock } from '../../src/lease/local-clock.js';
 
 const SLOW_CALL = { outMs: 80, backMs: 80 };
 
-/** A pod with a right wall clock, and a coordinator that tells the true time. */
+/** A pod whose wall clock is right until it is stepped, and a coordinator that tells the true time. */
 function slowPod() {
   let [trueMs, monotonicMs, idleMs] = [1_800_000_000_000, 0, 0];
-  let asleepMs = 0;
+  let [asleepMs, steppedMs] = [0, 0];
   const system = {
     monotonicMs: () => monotonicMs,
-    uptimeMs: () => monotonicMs + asleepMs + 5,
-    wallMs: () => trueMs,
+    uptimeMs: () => monotonicMs + asleepMs + steppedMs + 5,
+    wallMs: () => trueMs + steppedMs,
     idleMs: () => idleMs,
   };
   const local = new LocalClock(system, () => {});
@@ -25,20 +25,28 @@ function slowPod() {
   const freeze = (ms) => {
     trueMs += ms;
   };
+  const sleep = (ms) => {
+    freeze(ms);
+    asleepMs += ms;
+  };
+  const stepWallAndUptime = (ms) => {
+    steppedMs += ms;
+  };
   /** The pod may be paused before the call has left it, and frozen or busy while the reply is on its way. */
   const call = ({ outMs, backMs, pausedMs = 0, frozenMs = 0, sleptMs = 0, busyMs = 0, isRunning = false }) => {
     const sent = local.sending();
     pass(pausedMs, { isIdle: false });
     pass(outMs);
     const repliedMs = trueMs;
-    freeze(frozenMs + sleptMs);
-    asleepMs += sleptMs;
+    freeze(frozenMs);
+    sleep(sleptMs);
     pass(busyMs, { isIdle: false });
     pass(backMs);
     clock.follow(repliedMs, sent, isRunning);
   };
   const behindMs = () => trueMs - clock.nowMs();
-  return { call, freeze, behindMs, lagMs: () => clock.maybeAsleepMs(), errorMs: () => Math.abs(behindMs()) };
+  const errorMs = () => Math.abs(behindMs());
+  return { call, freeze, sleep, stepWallAndUptime, behindMs, errorMs, lagMs: () => clock.maybeAsleepMs() };
 }
 
 test('a running pod does not take a pause before its call for time that is still to come', () => {
@@ -72,7 +80,7 @@ test('after a sleep during a call, slow replies either give the right time or le
     pod.call({ outMs: 1, backMs: 1400, isRunning: true });
     expect(pod.errorMs() - pod.lagMs()).toBeLessThan(100);
     pod.call({ outMs: 1, backMs: 1, isRunning: true });
-    expect([pod.errorMs() < 5, pod.lagMs()]).toEqual([true, 0]);
+    expect(pod.errorMs() + pod.lagMs()).toBeLessThan(5);
   }
 });
 
@@ -82,5 +90,22 @@ test.for([70, 100, 170])('a sleep of %i ms that a slow reply cannot rule out is 
   pod.call({ outMs: 1, backMs: 1, sleptMs, isRunning: true });
   pod.call({ outMs: 1, backMs: 80, isRunning: true });
   expect(pod.behindMs() - pod.lagMs()).toBeLessThan(5);
+});
+
+test('steps of the wall clock that pass for short sleeps do not move the time', () => {
+  const pod = slowPod();
+  pod.call({ outMs: 1, backMs: 1 });
+  for (let count = 0; count < 4; count++) {
+    pod.stepWallAndUptime(90);
+    pod.call({ outMs: 400, backMs: 400, isRunning: true });
+  }
+  expect(pod.errorMs()).toBeLessThan(5);
+});
+
+test('a sleep that the wall clock has measured is not counted again', () => {
+  const pod = slowPod();
+  pod.call({ outMs: 1, backMs: 1 });
+  pod.sleep(10_000);
+  pod.call({ outMs: 90, backMs: 90, isRunning: true });
   expect(pod.errorMs()).toBeLessThan(5);
 });

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Holdings } from '../../src/issuer/holdings.js';
 import { Issuer } from '../../src/issuer/issuer.js';
 import { defineLayout } from '../../src/layout.js';
 import { advanceMs, MAX_ADVANCE_MS } from '../../src/protocol/reserve.js';
@@ -162,4 +163,12 @@ test('in a half, the scattered start still spans a quarter of the whole sequence
     return issuer.handOut(1);
   });
   expect([Math.min(...starts), Math.max(...starts), issuer.sequenceEnd]).toEqual([0, 1023, 2048]);
+});
+
+test('in an outage, it searches the reserve once for each tick of the clock, and not for each ID', () => {
+  const { issue } = issuerOf([[0, 1, 100_000]], { sequence: 12 });
+  const search = vi.spyOn(Holdings.prototype, 'latestTick');
+  onTestFinished(() => search.mockRestore());
+  for (let count = 0; count < 100; count++) expect(issue(110_000 + count / 100)).toBeDefined();
+  expect(search).toHaveBeenCalledOnce();
 });

@@ -13,6 +13,7 @@ export class Link {
   /** Packets vanish, as in a partition. */
   isCut = false;
   /** Scripted scenarios set these. */
+  requestDelayMs = 0;
   replyDelayMs = 0;
   /** Every packet sent, for `repeat`. */
   sent = [];
@@ -48,7 +49,7 @@ export class Link {
     if (mishap === 'repeated' || mishap === 'late') {
       world.after(world.random.between(0, LATEST_ARRIVAL_MS) * world.random.fraction(), () => this.repeat(packet));
     }
-    world.after(this.#latencyMs(mishap === 'slow'), () => this.#arrive(packet, mishap));
+    world.after(this.#latencyMs(mishap === 'slow') + this.requestDelayMs, () => this.#arrive(packet, mishap));
     return packet;
   }
 

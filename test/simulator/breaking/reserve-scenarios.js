@@ -91,3 +91,16 @@ export const shortSleepBeforeAnOutage = {
     }
   },
 };
+
+/** Calls take so long to arrive that no reply can rule out more sleep than the pod's IDs may be old. */
+export const sleepOfAStrictPodFarAway = {
+  async play(stage) {
+    const pod = await stage.running({ ...FINE, maxStalenessMs: 50, isIdle: true });
+    pod.link(stage.redis).requestDelayMs = 80;
+    pod.pause('suspended');
+    await stage.wait(1000);
+    pod.resume();
+    await stage.wait(5000);
+    stage.expect('the pod gets an ID', pod.issue(1) === 1);
+  },
+};

@@ -374,7 +374,7 @@ const TICKS = [
   rule(
     'The usual step takes no reserve tick',
     reserve.steadyCaller('successor'),
-    issuer('(tick & (RESERVE_STRIDE - 1)) === 0', 'false'),
+    issuer(' && (clockTick & (RESERVE_STRIDE - 1)) !== 0', ''),
   ),
   rule(
     'An old range is never stretched',
@@ -401,12 +401,17 @@ const TICKS = [
   },
   {
     ...rule(
-      'A short sleep that a slow reply cannot rule out moves the clock on',
+      'A short sleep that a slow reply cannot rule out still counts against maxStalenessMs',
       reserve.shortSleepBeforeAnOutage,
-      clock('this.offsetMs += Math.max(0, this.unsettledSleepMs - 1);', ''),
+      clock('Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs)', '0'),
     ),
     harm: 'date',
   },
+  availabilityRule(
+    'A doubt of up to 100 ms that a reply leaves stops no pod',
+    reserve.sleepOfAStrictPodFarAway,
+    lease('lagMs > QUICK_ROUND_TRIP_MS', 'true'),
+  ),
 ];
 
 const STARTER_SLOTS = [
