@@ -35,21 +35,21 @@ export class Issuer {
   #slot = -1;
   #half: Half = 'whole';
   /** The next unused sequence number on this tick and slot, counted from the first of the half. */
-  #sequence = 0;
+  private sequence = 0;
   #sequenceEnd = 0;
   /** Where the sequence began on this tick and slot. */
-  #firstSequence = 0;
+  private firstSequence = 0;
   /** Which multiple of the golden ratio scatters the next such beginning. */
-  #multiple = 0;
+  private multiple = 0;
   /** The IDs of all earlier ticks and slots. */
-  #earlierCount = 0;
+  private earlierCount = 0;
   /** Until the clock leaves this tick, a position with sequence numbers left needs no second look. */
-  #settledTick = NO_TICK;
+  private settledTick = NO_TICK;
   /** Every later tick up to this one is owned on the present slot and half, unless it is a reserve tick. */
-  #usualUntilTick = -1;
+  private usualUntilTick = -1;
   #rangeNumber = 0;
   /** How far behind the clock an ID may be dated, given that the clock itself may be behind. */
-  #stalenessLeftMs: number;
+  private stalenessLeftMs: number;
 
   private readonly holdings: Holdings;
   private readonly finalTick: number;
@@ -65,12 +65,12 @@ export class Issuer {
     readonly limits: IssuerLimits,
     seed: number,
   ) {
-    this.#multiple = (seed * MULTIPLE_COUNT) | 0;
+    this.multiple = (seed * MULTIPLE_COUNT) | 0;
     this.wholeSize = 1 << Math.min(layout.bits.sequence, MAX_SEQUENCE_BITS);
     // With no sequence bits, the holdings halve the ticks.
     this.halfSize = 1 << Math.min(Math.max(layout.bits.sequence - 1, 0), MAX_SEQUENCE_BITS);
     this.scatterSize = layout.shuffled ? 0 : this.wholeSize >> 2;
-    this.#stalenessLeftMs = limits.maxStalenessMs;
+    this.stalenessLeftMs = limits.maxStalenessMs;
     this.holdings = new Holdings(layout);
     this.finalTick = this.tickAt(layout.endsAt - 1);
   }
@@ -99,11 +99,11 @@ export class Issuer {
   }
 
   get room(): number {
-    return this.#sequenceEnd - this.#sequence;
+    return this.#sequenceEnd - this.sequence;
   }
 
   get issuedCount(): number {
-    return this.#earlierCount + this.#sequence - this.#firstSequence;
+    return this.earlierCount + this.sequence - this.firstSequence;
   }
 
   /** The time in the last ID, or 0 before the first. */
@@ -138,7 +138,7 @@ export class Issuer {
 
   /** From now on the true time may be this far ahead of the clock, which counts against `maxStalenessMs`. */
   allowForLag(lagMs: number): void {
-    this.#stalenessLeftMs = this.limits.maxStalenessMs - lagMs;
+    this.stalenessLeftMs = this.limits.maxStalenessMs - lagMs;
     this.unsettle();
   }
 
@@ -148,41 +148,41 @@ export class Issuer {
     // slow to call it, so that step calls none.
     const { epoch, tickMs } = this.layout;
     const clockTick = Math.floor((clockMs - epoch) / tickMs);
-    const hasRoom = this.#sequence < this.#sequenceEnd;
-    if (hasRoom && clockTick === this.#settledTick) return true;
+    const hasRoom = this.sequence < this.#sequenceEnd;
+    if (hasRoom && clockTick === this.settledTick) return true;
     const gapMs = (clockTick - this.#tick) * tickMs;
-    const isInSameRange = gapMs > 0 && clockTick <= this.#usualUntilTick;
+    const isInSameRange = gapMs > 0 && clockTick <= this.usualUntilTick;
     const isUsual = isInSameRange && (clockTick & (RESERVE_STRIDE - 1)) !== 0;
     // Rather than look for the owner of a reserve tick, it stays on the millisecond before.
     if (isInSameRange && !isUsual && hasRoom && gapMs === 1) return true;
     const tick = isUsual ? clockTick : this.nextTick(clockMs, this.limits.burstLeadMs);
     if (tick === undefined) return false;
-    this.#settledTick = clockTick;
+    this.settledTick = clockTick;
     if (!isUsual) {
       if (hasRoom && tick === this.#tick) return true;
       this.chooseRange(tick);
     }
 
-    const usedCount = this.#sequence - this.#firstSequence;
-    this.#earlierCount += usedCount;
+    const usedCount = this.sequence - this.firstSequence;
+    this.earlierCount += usedCount;
     // After a quiet tick the sequence starts anywhere in its first quarter, so that `id % n` spreads. A busy one needs
     // every number.
     const { scatterSize } = this;
     let firstSequence = 0;
     if (usedCount <= scatterSize) {
-      firstSequence = (this.#multiple * GOLDEN_RATIO * scatterSize) & (scatterSize - 1);
-      this.#multiple = (this.#multiple + 1) % MULTIPLE_COUNT;
+      firstSequence = (this.multiple * GOLDEN_RATIO * scatterSize) & (scatterSize - 1);
+      this.multiple = (this.multiple + 1) % MULTIPLE_COUNT;
     }
-    this.#firstSequence = firstSequence;
-    this.#sequence = firstSequence;
+    this.firstSequence = firstSequence;
+    this.sequence = firstSequence;
     this.#tick = tick;
     return true;
   }
 
   /** After a `seek`, hands out this many sequence numbers, which is at most `room`. Returns the first of them. */
   handOut(count: number): number {
-    const first = this.#sequence;
-    this.#sequence = first + count;
+    const first = this.sequence;
+    this.sequence = first + count;
     return first;
   }
 
@@ -195,14 +195,14 @@ export class Issuer {
 
   /** Whether the clock is inside a granted range, so that nothing depends on the reserve. */
   isInRange(clockMs: number): boolean {
-    return this.#stalenessLeftMs >= 0 && this.holdings.covers(clockMs);
+    return this.stalenessLeftMs >= 0 && this.holdings.covers(clockMs);
   }
 
   /** Whether it owns a tick that `next()` could use or wait for, even if a burst has used that tick up. */
   hasTickNear(clockMs: number): boolean {
-    if (this.#stalenessLeftMs < 0) return false;
+    if (this.stalenessLeftMs < 0) return false;
     const furthestTick = this.tickAt(clockMs + this.limits.burstLeadMs + MAX_WAIT_MS);
-    return this.holdings.latestTick(this.tickAt(clockMs - this.#stalenessLeftMs), furthestTick) !== undefined;
+    return this.holdings.latestTick(this.tickAt(clockMs - this.stalenessLeftMs), furthestTick) !== undefined;
   }
 
   /** How old the time in the next ID would be. With no tick to be had, how long ago the last one was. */
@@ -231,20 +231,20 @@ export class Issuer {
 
     // A later slot does not do, since each tick must begin on the lowest. Nor do halved ticks, or IDs that may not
     // be a millisecond old.
-    const givesUsualTicks = isNewTick && this.layout.bits.sequence > 0 && this.#stalenessLeftMs >= 1;
-    this.#usualUntilTick = givesUsualTicks ? Math.min(this.tickAt(range.ceilingMs), this.finalTick) : -1;
+    const givesUsualTicks = isNewTick && this.layout.bits.sequence > 0 && this.stalenessLeftMs >= 1;
+    this.usualUntilTick = givesUsualTicks ? Math.min(this.tickAt(range.ceilingMs), this.finalTick) : -1;
   }
 
   private unsettle(): void {
-    this.#settledTick = NO_TICK;
-    this.#usualUntilTick = -1;
+    this.settledTick = NO_TICK;
+    this.usualUntilTick = -1;
   }
 
   /** The latest owned tick that the clock has reached; else the current one while it has room; else the next one. */
   private nextTick(clockMs: number, leadMs: number): number | undefined {
-    if (clockMs < this.layout.epoch || clockMs >= this.layout.endsAt || this.#stalenessLeftMs < 0) return undefined;
+    if (clockMs < this.layout.epoch || clockMs >= this.layout.endsAt || this.stalenessLeftMs < 0) return undefined;
     const clockTick = this.tickAt(clockMs);
-    const oldestTick = Math.max(0, this.tickAt(clockMs - this.#stalenessLeftMs));
+    const oldestTick = Math.max(0, this.tickAt(clockMs - this.stalenessLeftMs));
     const reached = this.holdings.latestTick(Math.max(this.#tick + 1, oldestTick), clockTick);
     if (reached !== undefined) return reached;
 
@@ -261,7 +261,7 @@ export class Issuer {
     this.unsettle();
     const range = this.#tick < 0 ? undefined : this.holdings.rangeOwning(this.#tick, this.#slot - 1);
     const isOwned = range?.slot === this.#slot && (range.half === 'whole' || range.half === this.#half);
-    if (!isOwned) this.#sequenceEnd = this.#sequence;
+    if (!isOwned) this.#sequenceEnd = this.sequence;
   }
 
   private tickAt(unixMs: number): number {
