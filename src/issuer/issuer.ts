@@ -31,6 +31,7 @@ const NO_TICK = Number.NEGATIVE_INFINITY;
  * The clock merely picks which owned tick comes next.
  */
 export class Issuer {
+  // A field is `#private` only where a getter has its name.
   #tick = -1;
   #slot = -1;
   #half: Half = 'whole';
@@ -145,7 +146,7 @@ export class Issuer {
   /** Moves to a position that has a sequence number left. False if there is none at this time. */
   seek(clockMs: number): boolean {
     // A server goes on to the clock's tick once a millisecond. V8 is slow to compile a function that runs so seldom, and
-    // slow to call it, so that step calls none.
+    // slow to call it, so that step calls none. All of `next()` is only just short enough to be compiled as one function.
     const { epoch, tickMs } = this.layout;
     const clockTick = Math.floor((clockMs - epoch) / tickMs);
     const hasRoom = this.sequence < this.#sequenceEnd;

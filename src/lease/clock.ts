@@ -1,8 +1,9 @@
-import { MARGIN_MS, QUICK_ROUND_TRIP_MS, SKEW_LIMIT_MS } from '../protocol/constants.js';
+import { MARGIN_MS, SKEW_LIMIT_MS } from '../protocol/constants.js';
 import type { LocalClock, Moment, Sending } from './local-clock.js';
 
 /** Once IDs depend on it, the estimate never steps back. When it is ahead, it runs at this speed until it is right. */
 const SLOW_SPEED = 0.5;
+const QUICK_ROUND_TRIP_MS = 100;
 /** How long a call may take to reach a coordinator that is far away. */
 const FAR_ONE_WAY_MS = 800;
 
@@ -30,21 +31,25 @@ export class CoordinatorClock {
   /** What the slow replies of a boot show together. */
   private bootBounds: Bounds = { lowestMs: Number.NEGATIVE_INFINITY, highestMs: Number.POSITIVE_INFINITY };
   private lastGrant: Moment | undefined;
-  /** What is left of a possible sleep before the last grant, because its reply was too slow to rule it out. */
+  /** The part of a possible sleep before the last grant that its reply could not rule out. */
   private unsettledSleepMs = 0;
   /** The time in the last reply of any kind, which may be a refusal. */
   private heard: { nowMs: number; at: Moment } | undefined;
 
-  constructor(private readonly local: LocalClock) {}
+  /** A doubt of more than `bearableDoubtMs` stops the generator. */
+  constructor(
+    private readonly local: LocalClock,
+    private readonly bearableDoubtMs: number,
+  ) {}
 
   /** Minus infinity until the first grant. */
   nowMs(monotonicMs?: number): number {
     return this.at(this.local.monotonicMs(monotonicMs));
   }
 
-  /** How far the estimate may be behind, because the host may have been asleep, and no reply since has told the time. */
+  /** How far the estimate may be behind, because the host may have been asleep, and no reply has ruled that out. */
   maybeAsleepMs(until: Pick<Moment, 'maybeAsleepMs'> = this.local): number {
-    return this.lastGrant ? this.unsettledSleepMs + until.maybeAsleepMs - this.lastGrant.maybeAsleepMs : 0;
+    return this.lastGrant ? this.unsettledSleepMs + (until.maybeAsleepMs - this.lastGrant.maybeAsleepMs) : 0;
   }
 
   hear(nowMs: number, sent: Moment): void {
@@ -66,7 +71,9 @@ export class CoordinatorClock {
     this.offsetMs = Math.min(Math.max(guessMs, lowestMs), highestMs);
     this.isMeasured ||= highestMs - lowestMs <= QUICK_ROUND_TRIP_MS;
 
-    this.unsettledSleepMs = Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs);
+    const doubtMs = Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs);
+    // Even quick replies may never rule out a short sleep, which must not stop a strict generator for good.
+    this.unsettledSleepMs = doubtMs > QUICK_ROUND_TRIP_MS ? doubtMs : Math.min(doubtMs, this.bearableDoubtMs);
     // A sleep during the call would pass for a wrong wall clock. `|| 0` turns -0 into 0.
     const wasAwake = received.maybeAsleepMs === sent.maybeAsleepMs;
     if (wasAwake) this.skewMs = Math.round(evidence.wallOffsetMs - this.offsetMs) || 0;

@@ -3,7 +3,7 @@ import type { ClaimReply, ClaimRequest, Granted } from '../backends/claim.js';
 import type { Holder } from '../backends/state.js';
 import type { Issuer } from '../issuer/issuer.js';
 import type { Layout } from '../layout/layout.js';
-import { MARGIN_MS, QUICK_ROUND_TRIP_MS, SKEW_LIMIT_MS } from '../protocol/constants.js';
+import { MARGIN_MS, SKEW_LIMIT_MS } from '../protocol/constants.js';
 import { rollbackMsOf } from '../protocol/fence.js';
 import { slotsOf } from '../protocol/grant.js';
 import { certainTickMs } from '../protocol/reserve.js';
@@ -79,7 +79,7 @@ export class Lease {
   ) {
     this.token = system.uniqueToken();
     this.localClock = new LocalClock(system, () => this.issuer.allowForLag(this.clock.maybeAsleepMs()));
-    this.clock = new CoordinatorClock(this.localClock);
+    this.clock = new CoordinatorClock(this.localClock, issuer.limits.maxStalenessMs);
     this.lateness = new Lateness(settings.longestLeaseMs);
     this.lastSent = this.localClock.now();
     this.caughtUpTo = this.lastSent;
@@ -239,10 +239,7 @@ export class Lease {
 
   private follow({ nowMs }: ClaimReply, sent: Sending): void {
     this.clock.follow(nowMs, sent, this.isRunning);
-    const lagMs = this.clock.maybeAsleepMs();
-    // Even quick replies may never rule out a short sleep, which must not stop a strict generator for good.
-    const mayStop = lagMs > QUICK_ROUND_TRIP_MS;
-    this.issuer.allowForLag(mayStop ? lagMs : Math.min(lagMs, this.issuer.limits.maxStalenessMs));
+    this.issuer.allowForLag(this.clock.maybeAsleepMs());
   }
 
   private accept(reply: Granted, sent: Sending): void {

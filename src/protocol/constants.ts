@@ -26,5 +26,3 @@ export const MAX_WAIT_MS = 1000;
 export const SKEW_LIMIT_MS = 10_000;
 /** A ceiling or fence further ahead than this means that the clock was rolled back. */
 export const ROLLBACK_LIMIT_MS = 20_000;
-/** A reply that comes back within this time tells the coordinator's time well enough. */
-export const QUICK_ROUND_TRIP_MS = 100;

@@ -6,7 +6,7 @@ import { LocalClock } from '../../src/lease/local-clock.js';
 const SLOW_CALL = { outMs: 80, backMs: 80 };
 
 /** A pod whose wall clock is right until it is stepped, and a coordinator that tells the true time. */
-function slowPod() {
+function slowPod({ bearableDoubtMs = 950 } = {}) {
   let [trueMs, monotonicMs, idleMs] = [1_800_000_000_000, 0, 0];
   let [asleepMs, steppedMs] = [0, 0];
   const system = {
@@ -16,7 +16,7 @@ function slowPod() {
     idleMs: () => idleMs,
   };
   const local = new LocalClock(system, () => {});
-  const clock = new CoordinatorClock(local);
+  const clock = new CoordinatorClock(local, bearableDoubtMs);
   const pass = (ms, { isIdle = true } = {}) => {
     trueMs += ms;
     monotonicMs += ms;
@@ -108,4 +108,23 @@ test('a sleep that the wall clock has measured is not counted again', () => {
   pod.sleep(10_000);
   pod.call({ outMs: 90, backMs: 90, isRunning: true });
   expect(pod.errorMs()).toBeLessThan(5);
+});
+
+test('a strict pod is excused a short sleep only once a reply has come from after it', () => {
+  const pod = slowPod({ bearableDoubtMs: 0 });
+  pod.call({ outMs: 1, backMs: 1 });
+  pod.call({ outMs: 1, backMs: 1, sleptMs: 90, isRunning: true });
+  expect(pod.lagMs()).toBe(90);
+  pod.call({ outMs: 1, backMs: 1, isRunning: true });
+  expect(pod.lagMs()).toBe(0);
+});
+
+test('no rounding lifts an excused doubt above what the pod can bear', () => {
+  const pod = slowPod({ bearableDoubtMs: 0.95 });
+  pod.call({ outMs: 1, backMs: 1 });
+  for (let count = 0; count < 20; count++) {
+    pod.sleep(10_000 * count + 500);
+    pod.call({ outMs: 5, backMs: 5, isRunning: true });
+    expect(pod.lagMs()).toBe(0.95);
+  }
 });

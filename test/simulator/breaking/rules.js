@@ -410,7 +410,7 @@ const TICKS = [
   availabilityRule(
     'A doubt of up to 100 ms that a reply leaves stops no pod',
     reserve.sleepOfAStrictPodFarAway,
-    lease('lagMs > QUICK_ROUND_TRIP_MS', 'true'),
+    clock('doubtMs > QUICK_ROUND_TRIP_MS', 'true'),
   ),
 ];
 
