@@ -26,6 +26,8 @@ export function runDetached<Result>(work: () => Result): Result {
  * active, and runs that port's listeners in the context in which it was built.
  */
 function findEmptyContext(): Promise<AsyncResource> {
+  // Bun 1.2 never delivers the port, so a boot would wait for ever.
+  if (process.versions.bun) return Promise.resolve(context);
   const carrier = new MessageChannel();
   const carried = new MessageChannel();
   return new Promise((resolve) => {
