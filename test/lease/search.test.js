@@ -18,6 +18,7 @@ function namespaceOfAge(ageMs) {
   claim({ ledger, records: [], nowMs }, searchRequest());
   ledger.createdMs = nowMs - ageMs;
   const system = { ...nodeSystem, random: () => random.fraction() };
+  let bootCount = 0;
 
   return async function boot(pool = POOL, wantedCount = 1) {
     let callCount = 0;
@@ -28,7 +29,9 @@ function namespaceOfAge(ageMs) {
         return claim({ ledger, records: [], nowMs }, request);
       },
     };
-    const { grants } = await new Member(backend, pool, system).claim(searchRequest({ wallMs: nowMs, wantedCount }));
+    // The token shifts every draw, so it must be the same in each run.
+    const request = searchRequest({ token: `token${bootCount++}`, wallMs: nowMs, wantedCount });
+    const { grants } = await new Member(backend, pool, system).claim(request);
     return { slot: grants[0]?.slot, slots: grants.map((grant) => grant.slot), callCount };
   };
 }
