@@ -89,7 +89,7 @@ export class Issuer {
     return this.#half;
   }
 
-  /** The slot and half are the same for as long as this is. */
+  /** The slot and half are the same for as long as this is. It is quicker to compare than they are. */
   get rangeNumber(): number {
     return this.#rangeNumber;
   }
@@ -171,6 +171,7 @@ export class Issuer {
     const { scatterSize } = this;
     let firstSequence = 0;
     if (usedCount <= scatterSize) {
+      // The size is a power of two, so the mask keeps the top bits of the multiple's fraction.
       firstSequence = (this.multiple * GOLDEN_RATIO * scatterSize) & (scatterSize - 1);
       this.multiple = (this.multiple + 1) % MULTIPLE_COUNT;
     }

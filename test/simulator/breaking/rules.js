@@ -40,6 +40,8 @@ const { restoreBeforeANewcomer } = restored;
 const rule = (name, scenario, ...patches) => ({ name, scenario, patches, harm: 'duplicate' });
 /** Without it IDs stay unique, but pods stop or wait when they need not. */
 const availabilityRule = (...parts) => ({ ...rule(...parts), harm: 'outage' });
+/** Without it IDs stay unique, but carry a wrong time. */
+const dateRule = (...parts) => ({ ...rule(...parts), harm: 'date' });
 
 const LATEST_CLOCK = 'fenceAbove(math.max(nowMs, wallMs, seenMs))';
 const RAISE_FENCE = 'fenceMs = math.max(fenceMs, forgottenUntilMs)\n';
@@ -391,22 +393,16 @@ const TICKS = [
     reserve.successorOfAStrandedPod,
     holdings('startMs - advanceMs(tick)', 'startMs <= this.latestCeilingMs ? startMs : startMs - advanceMs(tick)'),
   ),
-  {
-    ...rule(
-      'No tick is used while the host may have slept for longer than maxStalenessMs',
-      reserve.idJustAfterASuspension,
-      issuer('this.limits.maxStalenessMs - lagMs', 'this.limits.maxStalenessMs'),
-    ),
-    harm: 'date',
-  },
-  {
-    ...rule(
-      'A short sleep that a slow reply cannot rule out still counts against maxStalenessMs',
-      reserve.shortSleepBeforeAnOutage,
-      clock('Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs)', '0'),
-    ),
-    harm: 'date',
-  },
+  dateRule(
+    'No tick is used while the host may have slept for longer than maxStalenessMs',
+    reserve.idJustAfterASuspension,
+    issuer('this.limits.maxStalenessMs - lagMs', 'this.limits.maxStalenessMs'),
+  ),
+  dateRule(
+    'A short sleep that a slow reply cannot rule out still counts against maxStalenessMs',
+    reserve.shortSleepBeforeAnOutage,
+    clock('Math.min(this.maybeAsleepMs(sent), highestMs - this.offsetMs)', '0'),
+  ),
   availabilityRule(
     'A doubt of up to 100 ms that a reply leaves stops no pod',
     reserve.sleepOfAStrictPodFarAway,
